@@ -1,0 +1,33 @@
+"""Names for the array types that cross modules, and their storage."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from configwm_core.errors import InputError
+
+Array = NDArray[Any]
+Image = NDArray[Any]  # uint8 RGB, (height, width, 3)
+
+
+def save_arrays(path: Path, **arrays: Any) -> None:
+    """Write an .npz file that is either whole or absent."""
+    partial = path.with_suffix(".partial")
+    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, np.asarray(array), allow_pickle=False)
+    partial.replace(path)
+
+
+def load_arrays(path: Path, *names: str) -> dict[str, Array]:
+    """The named arrays of an .npz file, or all of them."""
+    try:
+        with np.load(path) as stored:
+            return {name: stored[name] for name in names or stored.files}
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from None

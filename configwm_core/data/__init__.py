@@ -1,0 +1,1 @@
+"""Episodes on disk, and the ways to make and check them."""

@@ -1,0 +1,108 @@
+"""The dataset folder that simulation and robot recordings share. docs/formats.md describes it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from configwm_core.actions import ActionSpec
+from configwm_core.arrays import Array, load_arrays, save_arrays
+from configwm_core.errors import InputError
+from configwm_core.settings import Settings, load_versioned
+
+FORMAT_VERSION = 1
+
+
+class Header(Settings):
+    """dataset.json. `training` holds training settings that suit this data; `train --config` overrides them."""
+
+    format_version: int = FORMAT_VERSION
+    action: ActionSpec
+    world: str | None = None
+    training: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Episode:
+    frames: Array  # uint8 RGB, (T + 1, height, width, 3), one step apart
+    actions: Array  # float32, (T, A); row t was applied between frames t and t + 1
+    task: str = ""
+    source: str = ""  # where it came from, so that nothing is added twice
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Masks for an episode: first the robot's parts, if any, then each object's parts in turn."""
+
+    masks: Array  # uint8 coverage from 0 to 255, (T + 1, P, height, width), of any size
+    objects: tuple[str, ...]  # such as "red block"
+    parts_per_object: int = 1
+
+    @property
+    def robot_parts(self) -> int:
+        return int(self.masks.shape[1]) - len(self.objects) * self.parts_per_object
+
+    def channels(self, name: str) -> list[int]:
+        """The masks that a query for `name` keeps: the robot's, then that object's."""
+        first = self.robot_parts + self.objects.index(name) * self.parts_per_object
+        return [*range(self.robot_parts), *range(first, first + self.parts_per_object)]
+
+
+class Dataset:
+    """Episodes are numbered files, read one at a time and never changed once written."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / "dataset.json").is_file():
+            raise InputError(f"{folder} is not a dataset: make one with 'configwm collect' or 'configwm import'")
+        self.folder = folder
+        self.header = load_versioned(Header, folder / "dataset.json", FORMAT_VERSION)
+
+    @classmethod
+    def create(cls, folder: Path, header: Header) -> "Dataset":
+        """Start a dataset, or open one of the same kind to add to it."""
+        if not (folder / "dataset.json").exists():
+            if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+                raise InputError(f"{folder} exists and is not a dataset: choose a new or empty folder")
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "dataset.json").write_text(header.model_dump_json(indent=1))
+        dataset = cls(folder)
+        if (dataset.header.action, dataset.header.world) != (header.action, header.world):
+            raise InputError(f"{folder} holds episodes of another world or with other actions: choose a new folder")
+        return dataset
+
+    def numbers(self) -> list[int]:
+        return sorted(int(path.stem) for path in self.folder.glob("episodes/[0-9]*.npz") if path.stem.isdigit())
+
+    def next_number(self) -> int:
+        return max(self.numbers(), default=-1) + 1
+
+    def episode(self, number: int) -> Episode:
+        stored = load_arrays(self._path("episodes", number))
+        return Episode(stored["frames"], stored["actions"], str(stored["task"]), str(stored["source"]))
+
+    def actions(self, number: int) -> Array:
+        return load_arrays(self._path("episodes", number), "actions")["actions"]
+
+    def source(self, number: int) -> str:
+        return str(load_arrays(self._path("episodes", number), "source")["source"])
+
+    def is_labelled(self, number: int) -> bool:
+        return self._path("labels", number).is_file()
+
+    def labels(self, number: int) -> Labels:
+        stored = load_arrays(self._path("labels", number))
+        return Labels(stored["masks"], tuple(stored["objects"].tolist()), int(stored["parts_per_object"]))
+
+    def write_episode(self, number: int, episode: Episode) -> None:
+        self._write("episodes", number, vars(episode) | {"actions": episode.actions.astype(np.float32)})
+
+    def write_labels(self, number: int, labels: Labels) -> None:
+        self._write("labels", number, vars(labels))
+
+    def _write(self, kind: str, number: int, arrays: dict[str, Any]) -> None:
+        (self.folder / kind).mkdir(exist_ok=True)
+        save_arrays(self._path(kind, number), **arrays)
+
+    def _path(self, kind: str, number: int) -> Path:
+        return self.folder / kind / f"{number:06d}.npz"

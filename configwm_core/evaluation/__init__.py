@@ -1,0 +1,1 @@
+"""Closed-loop runs, analyses and reports."""

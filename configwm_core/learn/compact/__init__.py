@@ -1,0 +1,1 @@
+"""The compact model: positions and shapes from a small convolutional encoder."""

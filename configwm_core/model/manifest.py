@@ -1,0 +1,57 @@
+"""manifest.json: what a model folder says about itself. docs/formats.md describes the folder."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt
+
+from configwm_core.actions import ActionSpec
+from configwm_core.errors import InputError
+from configwm_core.settings import Settings, load_versioned
+
+FORMAT_VERSION = 1
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
+
+
+class Part(Settings):
+    """A run of state dimensions that describes one thing in the scene."""
+
+    role: Literal["robot", "object"]
+    size: PositiveInt
+    located: bool = True  # its first two dimensions are x and y in the image, from -1 to 1
+
+
+class Manifest(Settings):
+    format_version: int = FORMAT_VERSION
+    family: Literal["compact", "paper"]
+    world: str | None = None  # the simulated world that it learned, if any
+    action: ActionSpec
+    image_size: PositiveInt
+    objects: tuple[str, ...] = Field(min_length=1)
+    parts: tuple[Part, ...] = Field(min_length=1)
+    history: PositiveInt  # states that the dynamics read
+    stride: PositiveInt = 1  # steps from one state to the next, in the history and in a prediction
+    block: PositiveInt = 5  # steps that one call of the dynamics predicts
+    agent: dict[str, Any] = {}  # settings of the agent that suit this model
+    made_by: str = ""
+    files: dict[str, str] = {}  # SHA-256 of every other file in the folder
+
+    @property
+    def state_size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+
+def shipped() -> list[str]:
+    return sorted(path.parent.name for path in PRETRAINED.glob("*/manifest.json"))
+
+
+def locate(model: str | Path) -> Path:
+    """The folder of a shipped model's name or of a path."""
+    for folder in (PRETRAINED / model if model in shipped() else None, Path(model).expanduser()):
+        if folder and (folder / "manifest.json").is_file():
+            return folder
+    raise InputError(f"no model at '{model}': give a folder made by 'configwm train', or one of {', '.join(shipped())}")
+
+
+def read_manifest(model: str | Path) -> Manifest:
+    return load_versioned(Manifest, locate(model) / "manifest.json", FORMAT_VERSION)

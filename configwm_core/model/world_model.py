@@ -1,0 +1,82 @@
+"""A model folder, loaded: the encoder and the dynamics of either family behind the same two calls."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from configwm_core.arrays import Array, Image, load_arrays
+from configwm_core.errors import InputError
+from configwm_core.model.graph import Graph
+from configwm_core.model.language import Query
+from configwm_core.model.manifest import locate, read_manifest
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What the encoder makes of one frame under one query."""
+
+    state: Array  # (D,)
+    spread: Array  # (D,) expected error of each dimension; zero if the model cannot tell
+    presence: float  # probability that the queried object is in view
+    attention: Array  # (P, rows, columns), where each part was found
+
+
+@dataclass(frozen=True)
+class History:
+    """What a prediction starts from, oldest first."""
+
+    states: Array  # (H, D), `stride` steps apart; the last is the present
+    actions: Array  # ((H - 1) * stride, A), applied between them
+
+
+def digest(path: Path) -> str:
+    sha = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            sha.update(chunk)
+    return sha.hexdigest()
+
+
+class WorldModel:
+    def __init__(self, model: str | Path, device: str = "auto") -> None:
+        self.folder = locate(model)
+        self.manifest = read_manifest(self.folder)
+        for name, expected in self.manifest.files.items():
+            if not (self.folder / name).is_file() or digest(self.folder / name) != expected:
+                raise InputError(f"{self.folder / name} is missing or damaged: copy the whole model folder again")
+        self.graphs = {
+            Path(name).stem: Graph(self.folder / name, device) for name in self.manifest.files if name.endswith(".onnx")
+        }
+
+    @property
+    def provider(self) -> str:
+        return self.graphs["encoder"].provider
+
+    def encode(self, pixels: Image, query: Query) -> Sight:
+        """`pixels` is (S, S, 3), from `pixels.shrink`."""
+        condition = self._conditions.get(query.name, query.embedding)
+        state, spread, presence, attention = self.graphs["encoder"](image=pixels, query=condition)
+        return Sight(state, spread, float(presence), attention)
+
+    def predict(self, history: History, actions: Array) -> Array:
+        """The states (N, T / stride, D) that follow actions (N, T, A). T is a whole number of blocks."""
+        count, block = len(actions), self.manifest.block
+        states, past = (np.repeat(array[None], count, 0) for array in (history.states, history.actions))
+        futures = []
+        for start in range(0, actions.shape[1], block):
+            chunk = np.ascontiguousarray(actions[:, start : start + block], np.float32)
+            (future,) = self.graphs["dynamics"](states=states, past=past, actions=chunk)
+            states = np.concatenate([states, future], 1)[:, future.shape[1] :]
+            past = np.concatenate([past, chunk], 1)[:, block:]
+            futures.append(future)
+        return np.concatenate(futures, 1)
+
+    @cached_property
+    def _conditions(self) -> dict[str, Array]:
+        """For an encoder that reads something other than a sentence embedding: its input for each object."""
+        if "conditions.npz" not in self.manifest.files:
+            return {}
+        return dict(zip(self.manifest.objects, load_arrays(self.folder / "conditions.npz")["conditions"], strict=True))

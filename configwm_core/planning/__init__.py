@@ -1,0 +1,1 @@
+"""Choosing actions from states."""

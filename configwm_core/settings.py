@@ -1,0 +1,74 @@
+"""Validated, frozen settings, and reading them from YAML or JSON."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from configwm_core.errors import InputError
+
+MAX_FILE_BYTES = 256_000
+
+
+class Settings(BaseModel):
+    """A group of settings. Its fields hold the only defaults."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                near = get_close_matches(str(key), cls.model_fields, n=1)
+                hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(cls.model_fields)}"
+                raise ValueError(f"unknown key '{key}': {hint}")
+        return values
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validate(kind: type[S], values: object, source: object) -> S:
+    """Check `values`, and name `source` and the key in any complaint."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        faults = (
+            ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))))
+            for fault in error.errors()[:5]
+        )
+        raise InputError(f"{source}: {'; '.join(faults)}") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a YAML or JSON file; an empty file is an empty mapping."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES} bytes")
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold 'key: value' lines")
+    return values
+
+
+def load(kind: type[S], path: Path) -> S:
+    return validate(kind, read_yaml(path), path)
+
+
+def load_versioned(kind: type[S], path: Path, newest: int) -> S:
+    """Load a stored header, unless a later release wrote it."""
+    values = read_yaml(path)
+    if isinstance(found := values.get("format_version"), int) and found > newest:
+        raise InputError(f"{path} has format version {found} and this release reads up to {newest}: upgrade it")
+    return validate(kind, values, path)
+
+
+def override(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, section by section."""
+    nested = {k: override(base[k], v) for k, v in changes.items() if isinstance(v, dict) and isinstance(base.get(k), dict)}
+    return base | changes | nested
