@@ -1,9 +1,57 @@
-"""Finishing a model folder: references, then the manifest that makes it loadable."""
+"""Writing a model folder: graphs with their references, then the manifest that makes it loadable."""
 
+import logging
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import Tensor, nn
+
+from configwm_core.arrays import save_arrays
+from configwm_core.model.graph import Graph, digest, reference_path
 from configwm_core.model.manifest import Manifest
-from configwm_core.model.world_model import digest
+
+OPSET, IR_VERSION = 18, 10  # ONNX Runtime 1.19, which JetPack 6 has, reads these
+
+
+def export(
+    module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path, batched: Sequence[str] = ()
+) -> None:
+    """Write `module(*inputs.values())` as a graph, check it against torch, and keep that call as its reference.
+
+    The inputs named in `batched` share a first axis of any length; give them a usual one, and at least 2.
+    `module` is left on the CPU, in evaluation mode.
+    """
+    module = module.cpu().eval()
+    inputs = {name: tensor.detach().cpu().clone() for name, tensor in inputs.items()}
+    batch = torch.export.Dim("batch")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        results = module(*inputs.values())
+        program = torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=[{0: batch} if name in batched else None for name in inputs] if batched else None,
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces, with the paths of whoever trained it
+    program.model.ir_version = IR_VERSION
+    program.save(path)
+    named = dict(zip(outputs, [results] if isinstance(results, Tensor) else results, strict=True))
+    arrays = {f"in.{k}": v.numpy() for k, v in inputs.items()} | {
+        f"out.{k}": v.detach().numpy() for k, v in named.items()
+    }
+    save_arrays(reference_path(path), batched=np.array(batched, str), **arrays)
+    Graph(path, "cpu")
 
 
 def seal(folder: Path, manifest: Manifest) -> None:

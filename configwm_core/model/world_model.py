@@ -1,6 +1,5 @@
 """A model folder, loaded: the encoder and the dynamics of either family behind the same two calls."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 
 from configwm_core.arrays import Array, Image, load_arrays
 from configwm_core.errors import InputError
-from configwm_core.model.graph import Graph
+from configwm_core.model.graph import Graph, digest
 from configwm_core.model.language import Query
 from configwm_core.model.manifest import locate, read_manifest
 
@@ -30,14 +29,6 @@ class History:
 
     states: Array  # (H, D), `stride` steps apart; the last is the present
     actions: Array  # ((H - 1) * stride, A), applied between them
-
-
-def digest(path: Path) -> str:
-    sha = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            sha.update(chunk)
-    return sha.hexdigest()
 
 
 class WorldModel:
