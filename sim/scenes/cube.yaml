@@ -1,0 +1,1 @@
+# Training settings for this world.
