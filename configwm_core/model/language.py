@@ -1,4 +1,4 @@
-"""From the words of a query to the one object that they name."""
+"""From the words of a query to the one object that they name, and the embedding that configures the encoder."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from configwm_core.arrays import Array, load_arrays, save_arrays
-from configwm_core.errors import UnknownQuery
+from configwm_core.errors import InputError, UnknownQuery
+from configwm_core.model.text_encoder import download, load_text_encoder, open_text_encoder
+from configwm_core.model.wording import Wording, words
+
+PHRASES = ("the {}", "{}", "move the {}", "push the {}")  # models are trained on these, in this order
+MAX_QUERY_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -18,38 +23,63 @@ class Query:
 
 
 class Language:
-    """The phrases of a model folder (language.npz)."""
+    """The objects of a model folder (language.npz), and the queries that pick one.
+
+    `aliases` maps a user's own words to objects. `text_encoder` is a folder or a hub name, loaded now;
+    without it the usual encoder is loaded if it is on this machine. Nothing is ever downloaded later.
+    """
 
     def __init__(
         self, folder: Path, aliases: Mapping[str, str] | None = None, text_encoder: str | Path | None = None
     ) -> None:
-        self._stored = load_arrays(folder / "language.npz")
+        self._stored = load_arrays(folder / "language.npz", "names", "embeddings")
+        self.objects: list[str] = list(dict.fromkeys(self._stored["names"].tolist()))
+        self._usual = {
+            tuple(words(phrase.format(name))): (name, row)
+            for name in self.objects
+            for row, phrase in enumerate(PHRASES)
+        }
+        self._wording = Wording(self.objects, aliases or {})
+        self._encoder = load_text_encoder(text_encoder)
+        if self._encoder and len(self._encoder.embed("")) != self._stored["embeddings"].shape[1]:
+            raise InputError(f"the text encoder '{text_encoder}' is not the one that this model was trained with")
 
     def embeddings(self, name: str) -> Array:
         """Sentence embeddings (N, E) of the usual phrases for an object: what the encoder is trained on."""
         return self._stored["embeddings"][self._stored["names"] == name].astype(np.float32)
 
     def resolve(self, text: str) -> Query:
-        for name in self._stored["names"]:
-            if name in text:
-                return Query(text, str(name), self.embeddings(name)[0])
-        raise UnknownQuery(text)
+        """The object that `text` asks for, with the nearest of its usual phrases. In any doubt, UnknownQuery."""
+        try:
+            name, row = self._pick(text)
+        except UnknownQuery as reason:
+            shown = repr(text[:MAX_QUERY_CHARS])
+            raise UnknownQuery(f"the query {shown} {reason}. Known objects: {', '.join(self.objects)}") from None
+        return Query(text, name, self.embeddings(name)[row])
+
+    def _pick(self, text: str) -> tuple[str, int]:
+        if len(text) > MAX_QUERY_CHARS:
+            raise UnknownQuery(f"is over the limit of {MAX_QUERY_CHARS} characters")
+        if not (said := tuple(words(text))):
+            raise UnknownQuery("is empty")
+        if said in self._usual:
+            return self._usual[said]
+        name, rest = self._wording.read(text)
+        if not self._encoder:
+            if rest:
+                raise UnknownQuery(f"needs the text encoder: say 'the {name}', or run 'configwm download' and restart")
+            return name, 0
+        if rest and not (rest.isascii() and self._encoder.is_request(rest)):
+            raise UnknownQuery(f"does not clearly ask for a move; if it is meant to, say 'the {name}'")
+        return name, int(np.argmax(self.embeddings(name) @ self._encoder.embed(" ".join(said))))
 
 
 def write_language(folder: Path, objects: Sequence[str]) -> None:
-    """Write language.npz for a new model."""
-    from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession
-    from tokenizers import Tokenizer
-
-    repo = "Xenova/all-MiniLM-L6-v2"
-    tokenizer = Tokenizer.from_file(hf_hub_download(repo, "tokenizer.json"))
-    tokenizer.no_padding()
-    session = InferenceSession(hf_hub_download(repo, "onnx/model_quantized.onnx"))
-    rows = [(name, form.format(name)) for name in objects for form in ("the {}", "{}", "move the {}", "push the {}")]
-    vectors = []
-    for _, phrase in rows:
-        ids = np.array([tokenizer.encode(phrase).ids])
-        mean = session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})[0][0].mean(0)
-        vectors.append(mean / np.linalg.norm(mean))
-    save_arrays(folder / "language.npz", names=[name for name, _ in rows], embeddings=np.array(vectors, np.float16))
+    """Write language.npz for a new model. This downloads the text encoder if need be."""
+    spelt = {tuple(words(name)) for name in objects}
+    if len(spelt) < len(objects) or () in spelt:
+        raise InputError(f"each object needs a name of its own, made of words; these are {list(objects)}")
+    encoder = open_text_encoder(download())
+    embeddings = [encoder.embed(phrase.format(name)) for name in objects for phrase in PHRASES]
+    names = np.repeat(objects, len(PHRASES))
+    save_arrays(folder / "language.npz", names=names, embeddings=np.array(embeddings, np.float16))

@@ -1,0 +1,33 @@
+"""Model-labelled sentences that teach the text encoder to tell a request from other talk about an object."""
+
+
+def _sentences(text: str) -> list[str]:
+    return [" ".join(line.replace("@", "the object").split()) for line in text.split(";")]
+
+
+REQUESTS = _sentences("""
+    @; @ please; push @; move @ to the goal; put @ where it belongs; could you shift @ for me; go ahead and move @;
+    nudge @ into position; relocate @; reposition @ as shown in the picture; make @ match the goal image; do @ next;
+    i would like @ moved; @ should go to its target; @ needs to be moved; @ is the one i want; now its @ s turn;
+    lets work on @; focus on @; select @; choose @; fetch @; handle @; deal with @; your task is @; start with @;
+    grasp @ and set it down at the goal; pick up @ and drop it on its mark; transport @ to its destination;
+    roll @ through the door; navigate @ across the room; send @ home; swing @ to the pose shown; rotate @ into place;
+    line @ up with the outline; align @; arrange @ like in the photo; gently tap @ along; quickly drag @ over there;
+    hey robot move @; ok time to push @; would you mind moving @; help me get @ there; try pushing @ a little;
+    control @; bend @ until it matches; return @ to its spot; park @ in its final location; deliver @ thank you;
+    the little wooden object; the big object on the table; that shiny plastic object; i mean @; go for @; use @;
+    push @ to the left; slide @ forward slowly; @ goes over there; how about @; hi can you sort out @; turn @ around
+""")
+OTHER_TALK = _sentences("""
+    i like @; i hate @; @ is pretty; @ is broken; @ is heavy; @ looks nice today; @ is already in place; @ is fine;
+    @ has been moved; i moved @ myself; someone pushed @ yesterday; i bought @ at the shop; my friend lost @;
+    tell me about @; describe @; how big is @; how much does @ weigh; can you see @; do you know where @ is;
+    look for @; show me @; take a photo of @; count @; measure @; draw @; spell @; translate @ into french;
+    paint @; clean @; destroy @; break @; smash @; eat @; burn @; delete @; buy @; sell @; throw @ away; hide @;
+    quit moving @; cease pushing @; refrain from touching @; let go of @; let @ be; @ must remain still; release @;
+    watch out for @; beware @; steer clear of @; mind @; dodge @; protect @; @ is off limits; moving @ is forbidden;
+    done with @; enough with @; @ is wrong; disregard @; nevermind @; discontinue @; finished with @; lock @ in place;
+    the object diagram; the object party; object chain technology; the object game tonight; the object shop;
+    push the car and @; move the chair hiding @; push the bottle blocking @; the banana and @; object sheep;
+    hello; what time is it; make me a coffee; open the window; play some music; the weather is nice; asdf object qwer
+""")
