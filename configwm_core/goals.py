@@ -1,0 +1,55 @@
+"""The goals folder: goal images that outlive a restart. Nothing outside it is read or written."""
+
+import re
+from pathlib import Path
+
+import cv2
+
+from configwm_core.arrays import Image
+from configwm_core.camera import decode_compressed
+from configwm_core.errors import InputError
+
+MAX_FILE_BYTES = 64_000_000
+
+
+class Goals:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().resolve()
+
+    def read(self, file: str) -> Image:
+        """A PNG or JPEG file, by a path that is absolute or relative to the folder."""
+        try:
+            path = (self.folder / Path(file).expanduser()).resolve()
+            if not path.is_relative_to(self.folder):
+                raise InputError(f"it is outside the goals folder: copy it into {self.folder}")
+            if not path.is_file():
+                raise InputError(f"there is no such file in {self.folder}")
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES} bytes")
+            return decode_compressed(path.read_bytes(), path.suffix)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"cannot read the goal {file[:200]!r}: {str(error)[:300]}") from None
+
+    def load(self, name: str) -> Image:
+        if not self._path(name).is_file():
+            saved = ", ".join(sorted(path.stem for path in self.folder.glob("*.png"))[:50]) or "none"
+            raise InputError(f"no goal is saved as '{name}' in {self.folder} (saved: {saved})")
+        return self.read(self._path(name).name)
+
+    def save(self, name: str, image: Image, overwrite: bool = False) -> None:
+        path = self._path(name)
+        if path.exists() and not overwrite:
+            raise InputError(f"a goal is already saved as '{name}': choose another name, or set overwrite")
+        partial = path.with_suffix(".partial")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            partial.unlink(missing_ok=True)
+            partial.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(f"cannot save the goal in {self.folder}: {error.strerror}") from None
+
+    def _path(self, name: str) -> Path:
+        if not re.fullmatch(r"\w[\w -]{0,59}", name):
+            raise InputError(f"a goal's name is up to 60 letters, digits, spaces, '_' or '-', not {name[:80]!r}")
+        return self.folder / f"{name}.png"

@@ -1,0 +1,98 @@
+"""Which nodes run together, as plain data. The launch files, the demo and the tests all start these.
+
+Only the standard library is used here, since `ros2 launch` may run outside the nodes' virtual environment.
+"""
+
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from configwm_core.errors import InputError
+
+NAMESPACE = "configwm"
+DEFAULT_WORLD, DEFAULT_MODEL = "push_t_table", "push_t"
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    executable: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    parameter_file: str = ""  # `parameters` override it
+
+    @property
+    def ros_arguments(self) -> list[str]:
+        files = ["--params-file", str(Path(self.parameter_file).expanduser())] if self.parameter_file else []
+        pairs = (f"{key}:={json.dumps(value, ensure_ascii=False)}" for key, value in self.parameters.items())
+        return [*files, *(word for pair in pairs for word in ("-p", pair))]
+
+
+def plan_graph(
+    model: str = "",
+    robot: str = "",
+    world: str = "",
+    distractors: int = 0,
+    seed: int = 0,
+    device: str = "",
+    dry_run: bool = False,
+    lockstep: bool = False,
+    use_sim_time: bool = False,
+    params: str = "",
+) -> list[NodeSpec]:
+    """The planner and the guard, and the simulator unless there is a robot file.
+
+    model: a model folder or a shipped name; by default the world's own
+    robot: the robot file; without one, the simulator runs
+    world: push_t_table, push_t, two_room, cube or reacher; by default the model's own
+    distractors: look-alikes in the simulator, 0 to 8
+    seed: of the simulator's first scene
+    device: auto, cpu, cuda or tensorrt
+    dry_run: publish commands on preview topics only
+    lockstep: the simulator waits for each plan, for slow models
+    use_sim_time: read stamps by /clock
+    params: a ROS parameter file, such as config/params.yaml
+    """
+    if robot and (world or not model):
+        raise InputError("robot:=YAML needs model:=DIR, and no world")
+    if not model:
+        world = world or DEFAULT_WORLD
+        model = world.removesuffix("_table")
+    shared = {"model": model, "robot": robot, "lockstep": lockstep, "use_sim_time": use_sim_time}
+    nodes = {"planner": shared | {"device": device}, "guard": shared | {"dry_run": dry_run}}
+    if not robot:
+        nodes["sim"] = {"model": model, "world": world, "distractors": distractors, "seed": seed, "lockstep": lockstep}
+    return [
+        NodeSpec(name, {key: value for key, value in given.items() if value}, params) for name, given in nodes.items()
+    ]
+
+
+class Running:
+    """Nodes as child processes, for the length of a `with` block."""
+
+    def __init__(self, specs: Iterable[NodeSpec], **popen: Any) -> None:
+        self._specs, self._popen = {spec.executable: spec for spec in specs}, popen
+        self.processes: dict[str, subprocess.Popen[Any]] = {}
+
+    def start(self, name: str) -> None:
+        command = [sys.executable, str(Path(__file__).parent / "bin" / name), "--ros-args"]
+        self.processes[name] = subprocess.Popen(command + self._specs[name].ros_arguments, **self._popen)
+
+    def __enter__(self) -> "Running":
+        for name in self._specs:
+            self.start(name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes.values():
+            process.send_signal(signal.SIGCONT)
+            process.terminate()
+        for process in self.processes.values():
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

@@ -1,0 +1,53 @@
+"""A launch description from a function of graph.py: its arguments become the launch arguments."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from configwm_core.errors import InputError
+from configwm_ros.graph import NodeSpec
+
+
+def describe(graph: Callable[..., list[NodeSpec]]) -> LaunchDescription:
+    defaults = {name: parameter.default for name, parameter in inspect.signature(graph).parameters.items()}
+    descriptions = dict(re.findall(r"^\s*(\w+): (.+)$", graph.__doc__ or "", re.MULTILINE))
+
+    def start(context: Any) -> list[Any]:
+        specs = graph(**{name: _parse(name, context.launch_configurations[name], it) for name, it in defaults.items()})
+        nodes = [_node(spec) for spec in specs]
+        if not any(spec.executable == "sim" for spec in specs):
+            return nodes
+        check = ["python3", "-m", "configwm_ros.alone"]
+        return [ExecuteProcess(cmd=check, name="check", output="screen", on_exit=_then(nodes))]
+
+    arguments = [
+        DeclareLaunchArgument(name, default_value=str(default).lower(), description=descriptions.get(name))
+        for name, default in defaults.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+
+
+def _node(spec: NodeSpec) -> Node:
+    return Node(
+        package="configwm_ros",
+        executable=spec.executable,
+        ros_arguments=spec.ros_arguments,
+        output="screen",
+        on_exit=lambda event, _: [Shutdown(reason="bad input")] if event.returncode == 2 else [],
+    )
+
+
+def _then(actions: list[Any]) -> Callable[[Any, Any], list[Any]]:
+    return lambda event, context: actions if event.returncode == 0 and not context.is_shutdown else []
+
+
+def _parse(name: str, text: str, default: Any) -> Any:
+    try:
+        return {"true": True, "false": False}[text.lower()] if isinstance(default, bool) else type(default)(text)
+    except (KeyError, ValueError):
+        raise InputError(f"{name}:={text} must be a value like {str(default).lower()}") from None

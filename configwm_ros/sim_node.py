@@ -1,0 +1,187 @@
+"""The simulator node: a MuJoCo world behind the same topics as a robot, in real time."""
+
+import json
+import random
+import time
+from collections import deque
+from typing import Any
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from sensor_msgs.msg import Image as ImageMessage
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+import configwm_sim
+from configwm_core.commands import read_command
+from configwm_core.errors import InputError
+from configwm_core.model.manifest import read_manifest
+from configwm_core.robot import simulated_robot
+from configwm_core.settings import Settings
+from configwm_core.status import Status
+from configwm_ros.graph import DEFAULT_WORLD
+from configwm_ros.messages import LATCHED, NEWEST, image_message, message_type
+from configwm_ros.node import Node, run
+
+NEXT_SCENE_S = 5.0
+GUARD_LAG_S = 0.02
+
+
+class Parameters(Settings):
+    world: str = ""
+    model: str = ""
+    distractors: NonNegativeInt = 0
+    seed: NonNegativeInt = 0
+    offset: PositiveInt = 25
+    object: str = ""  # in a world with one object: which, such as "red block"
+    width: int = Field(192, ge=32, le=1920)
+    height: int = Field(192, ge=32, le=1080)
+    rate_hz: float = Field(30.0, ge=1, le=200)
+    lockstep: bool = False
+    delay_s: NonNegativeFloat = Field(0.0, le=5)  # this and the next two make the camera fail on purpose
+    drop: float = Field(0.0, ge=0, le=1)
+    freeze: bool = False
+
+
+class SimNode(Node[Parameters]):
+    live_parameters = ("delay_s", "drop", "freeze")
+
+    def __init__(self) -> None:
+        super().__init__("sim", Parameters)
+        params = self.params
+        manifest = read_manifest(params.model) if params.model else None
+        world = params.world or (manifest.world if manifest else DEFAULT_WORLD)
+        if world not in configwm_sim.WORLDS:
+            raise InputError(f"no world '{world}': choose from {', '.join(configwm_sim.WORLDS)}")
+        self.env = configwm_sim.make(world, params.distractors, (params.height, params.width))
+        robot = simulated_robot(self.env.action_spec)
+        if manifest:
+            robot.check_model(manifest.action)
+        self._command, self._seed, self._object = robot.commands[0], params.seed, params.object
+        self._random, self._in_transit = random.Random(params.seed), deque[tuple[float, Any]]()
+        self._status, self._status_at, self._planned_at = "", 0.0, np.inf
+
+        self._images = self.create_publisher(ImageMessage, robot.camera.topic, NEWEST)
+        self._joints = self.create_publisher(JointState, robot.joint_states, NEWEST)
+        self._goals = self.create_publisher(ImageMessage, "goal_image", LATCHED)
+        self._truth = self.create_publisher(String, "sim/truth", NEWEST)
+        self._new_scene()
+        self.create_subscription(message_type(self._command), self._command.topic, self._on_command, NEWEST)
+        self.create_subscription(String, "status", self._on_status, LATCHED)
+        if params.lockstep:
+            self.create_subscription(JointTrajectory, "plan", self._on_plan, NEWEST)
+        self.create_service(Trigger, "sim/reset", self._on_reset)
+        self.every(1 / params.rate_hz, self._on_shutter)
+        self._courier = self.every(1.0, self._deliver)
+
+    def close(self) -> None:
+        self.env.close()
+
+    @property
+    def _is_waiting(self) -> bool:
+        return self.params.lockstep and self._status == Status.MOVING
+
+    def _new_scene(self) -> None:
+        """Draw a start, and a goal in which every object has a new place."""
+        if self._object and self._object not in self.env.names:
+            raise InputError(f"this world has no '{self._object}': choose from {', '.join(self.env.names)}")
+        while True:
+            self._image, info = self.env.reset(
+                seed=self._seed, options={"offset": self.params.offset, "all_objects": True}
+            )
+            self._seed += 1
+            if len(self.env.objects) > 1 or self._object in ("", info["object"]):
+                break
+        self._object = self._object or info["object"]
+        self._action, self._commanded_at, self._time = np.zeros(self.env.action_spec.size), 0.0, time.monotonic()
+        self._in_transit.clear()
+        self._goals.publish(image_message(info["goal_image"], self.get_clock().now().to_msg()))
+        self.get_logger().info(
+            f"new scene and goal, with the {', the '.join(self.env.objects)}. Try:\n"
+            f"ros2 topic pub --once /task_query std_msgs/msg/String \"{{data: 'the {self._object}'}}\""
+        )
+
+    def _catch_up(self) -> None:
+        """Run the physics up to now. Like a real driver, it obeys a command only until its timeout."""
+        now, lapse = time.monotonic(), self._commanded_at + (self._command.driver_timeout_s or 0)
+        start, self._time = max(self._time, now - 1), now
+        if self._is_waiting:
+            return
+        for end, action in ((min(lapse, now), self._action), (now, self.env.action_spec.rest(self._action))):
+            if end > start:
+                self.env.advance(action, end - start)
+                start = end
+
+    def _on_command(self, message: Any) -> None:
+        self._catch_up()
+        try:
+            self._action, self._commanded_at = read_command(self._command, message), time.monotonic()
+        except InputError as error:
+            self.get_logger().warning(str(error), throttle_duration_sec=5)
+        if self._is_waiting and self._commanded_at > self._planned_at + GUARD_LAG_S:
+            self._planned_at = np.inf
+            self.env.advance(self._action)
+            self._capture()
+        else:
+            self._publish_joints()
+
+    def _on_plan(self, _: JointTrajectory) -> None:
+        self._planned_at = time.monotonic()
+
+    def _on_status(self, message: String) -> None:
+        self._catch_up()
+        self._status, self._status_at = message.data.partition(" ")[0], time.monotonic()
+
+    def _on_reset(self, _: Any, response: Any) -> Any:
+        self._new_scene()
+        response.success, response.message = True, f"the {self._object}"
+        return response
+
+    def _on_shutter(self) -> None:
+        if self._status == Status.REACHED and time.monotonic() > self._status_at + NEXT_SCENE_S:
+            self._status = ""
+            if all(error < 1 for error in self._errors().values()):
+                self._new_scene()
+        self._catch_up()
+        if not self._is_waiting:
+            self._capture()
+
+    def _capture(self) -> None:
+        stamp, due = self.get_clock().now().to_msg(), time.monotonic() + self.params.delay_s
+        self._publish_joints()
+        if not self.params.freeze:
+            self._image = self.env.render()
+            self._image[0, :8] ^= np.frombuffer(self._random.randbytes(24), np.uint8).reshape(8, 3) & 1  # sensor noise
+        if self._random.random() >= self.params.drop:
+            self._in_transit.append((due, image_message(self._image, stamp)))
+            self._deliver()
+        if self._truth.get_subscription_count():
+            self._truth.publish(String(data=json.dumps({"seed": self._seed - 1, "errors": self._errors()})))
+
+    def _deliver(self) -> None:
+        while self._in_transit and self._in_transit[0][0] <= time.monotonic():
+            self._images.publish(self._in_transit.popleft()[1])
+        wait_s = self._in_transit[0][0] - time.monotonic() if self._in_transit else 1.0
+        self._courier.timer_period_ns = int(max(wait_s, 1e-3) * 1e9)
+        self._courier.reset()
+
+    def _publish_joints(self) -> None:
+        if self._joints.get_subscription_count():
+            names, positions, velocities = self.env.joint_state()
+            state = JointState(name=names, position=positions.tolist(), velocity=velocities.tolist())
+            state.header.stamp = self.get_clock().now().to_msg()
+            self._joints.publish(state)
+
+    def _errors(self) -> dict[str, float]:
+        """Each object's true distance from its goal, 1 at the tolerance."""
+        errors = {}
+        for name in self.env.objects:
+            self.env.ask(name)
+            errors[name] = float(self.env.info()["error"])
+        return errors
+
+
+def main() -> None:
+    run(SimNode)
