@@ -1,0 +1,128 @@
+"""One closed-loop episode under the protocol of docs/evaluation.md, and what it scored."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from configwm_core.agent import Agent
+from configwm_core.arrays import Image
+from configwm_core.errors import InputError
+from configwm_core.planning.published import BLIND, blind_actions
+from configwm_core.settings import Settings, override
+from configwm_core.status import Status
+
+MAX_EPISODES = 10_000
+HOLD_S = 1.0
+DETOUR, STALL, STALL_STEPS = 0.5, 0.25, 50  # Anchored Planning's: tolerances, tolerances, steps
+FINAL = (Status.REACHED, Status.STALLED, Status.TIMED_OUT)
+
+
+class Trial(Settings):
+    """What one row of results measures."""
+
+    model: str
+    world: str
+    planner: str = "auto"
+    distractors: NonNegativeInt = 0
+    offset: int = Field(25, ge=1)
+    perturb: bool = False
+    wrong_query: bool = False
+    told_offset: bool = False
+    settings: dict[str, Any] = Field({})  # of the agent
+    seeds: tuple[NonNegativeInt, ...] = Field((40, 42, 45), min_length=1)
+    episodes: int = Field(50, ge=1, le=MAX_EPISODES)  # for each seed
+
+    @property
+    def episode_seeds(self) -> list[int]:
+        return [seed * MAX_EPISODES + number for seed in dict.fromkeys(self.seeds) for number in range(self.episodes)]
+
+    def load_agent(self) -> Agent:
+        told = {"published": {"offset": self.offset}} if self.told_offset else {}
+        return Agent.load(self.model, **override(self.settings, {"planner": self.planner, **told}))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seed: int  # given to `env.reset` and `agent.reseed`
+    query: str
+    status: str  # the agent's last word
+    steps: int  # until that word was final, or the budget ran out
+    success: bool
+    settled: bool
+    false_reached: bool  # said `reached` while outside the tolerance
+    detour: bool  # succeeded after moving away from the goal
+    stall: bool  # failed, and had stopped moving
+    error: float  # at the end, in tolerances
+    least_error: float
+    disturbed: float | None
+    decision_ms: float | None  # median over the steps that searched
+
+
+def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | None = None) -> Outcome:
+    """Run one episode. `frames`, if given, receives the goal image and then each frame that the agent saw."""
+    image, info = env.reset(seed=seed, options={"offset": trial.offset, "perturb": trial.perturb})
+    query, limits, budget = _query(trial, info, agent), agent.model.manifest.action, 2 * trial.offset
+    infos, seen, times, status = [info], [info["goal_image"]], [], Status.MOVING
+
+    def coast(actions: Any) -> None:
+        for action in actions:
+            env.advance(action)
+            infos.append(env.info())
+
+    if trial.planner in BLIND:  # these need no frames, and no stall rule should cut their luck short
+        rng, started = np.random.default_rng(seed), time.perf_counter()
+        actions = blind_actions(trial.planner, limits, (limits.low + limits.high) / 2, budget, rng)
+        times.append((time.perf_counter() - started) / budget)
+        coast(actions)
+    else:
+        agent.reseed(seed)
+        agent.set_task(query, info["goal_image"])
+        while True:
+            started = time.perf_counter()
+            plan = agent.step(image)
+            if plan.searched:
+                times.append(time.perf_counter() - started)
+            if frames is not None:
+                seen.append(image)
+            if (status := plan.status) in FINAL or len(infos) > budget:
+                break
+            image, _, _, _, info = env.step(plan.actions[0])
+            infos.append(info)
+    steps, reached = len(infos) - 1, status == Status.REACHED
+    if status in FINAL:
+        coast([plan.actions[0]] * (int(np.ceil(HOLD_S / limits.step_s - 1e-9)) if reached else budget - steps))
+    if frames is not None:
+        frames += seen
+
+    inside = np.array([info["success"] for info in infos])
+    errors = np.array([info["error"] for info in infos])
+    poses = np.array([info["pose"] for info in infos[-STALL_STEPS - 1 :]])
+    success, approach = bool(inside[: budget + 1].any()), errors[: inside.argmax() + 1]
+    return Outcome(
+        seed=seed,
+        query=query,
+        status=str(status),
+        steps=steps,
+        success=success,
+        settled=reached and bool(inside[steps:].all()),
+        false_reached=reached and not inside[steps],
+        detour=success and bool((approach - np.minimum.accumulate(approach)).max() >= DETOUR),
+        stall=not success and bool(np.linalg.norm(poses - poses[0], axis=1).max() < STALL),
+        error=float(errors[-1]),
+        least_error=float(errors.min()),
+        disturbed=max(float(info["disturbed"]) for info in infos) if "disturbed" in info else None,
+        decision_ms=1e3 * float(np.median(times)) if times else None,
+    )
+
+
+def _query(trial: Trial, info: dict[str, Any], agent: Agent) -> str:
+    """The world's query; or a wrong one, for something else in the scene if there is anything."""
+    if not trial.wrong_query:
+        return str(info["query"])
+    for name in (*info["objects"], *agent.model.manifest.objects):
+        if name != info["object"]:
+            return f"the {name}"
+    raise InputError("a wrong query needs a model that knows two objects")

@@ -1,0 +1,108 @@
+"""Results as a table, plots and GIFs."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from configwm_core.arrays import Image
+from configwm_core.evaluation.episode import play
+from configwm_core.evaluation.runner import MakeEnv, Result
+from configwm_core.planning.published import BLIND
+
+Row = dict[str, Any]
+AXES = {"distractors": "Distractors", "offset": "Goal distance (steps)"}
+NOTES = {"told_offset": "told the offset", "perturb": "perturbed", "wrong_query": "wrong query"}
+
+
+def markdown(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+    """A table that also lines up as plain text."""
+    cells = [[str(cell) for cell in line] for line in (header, *lines)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in cells)
+
+
+def percent(row: Row, key: str = "success") -> str:
+    low, high = row[f"{key}_interval"]
+    return f"{100 * row[key]:.1f} ({100 * low:.0f}-{100 * high:.0f})"
+
+
+def counts(row: Row) -> tuple[str, str]:
+    """Detours among the successes, and stalls among the failures."""
+    successes = round(row["success"] * row["episodes"])
+    return f"{row['detours']}/{successes}", f"{row['stalls']}/{row['episodes'] - successes}"
+
+
+def label(row: Row) -> str:
+    return ", ".join([row["planner"], *(note for key, note in NOTES.items() if row[key])])
+
+
+def table(rows: Sequence[Row]) -> str:
+    header = ["Planner", "Distractors", "Offset", "Episodes", "Success %", "Settled %", "False reached %"]
+    header += ["Detours", "Stalls", "ms"]
+    lines = [
+        [
+            *(label(row), row["distractors"], row["offset"], row["episodes"], percent(row), percent(row, "settled")),
+            *(f"{100 * row['false_reached']:.1f}", *counts(row), f"{row['decision_ms']:.1f}"),
+        ]
+        for row in rows
+    ]
+    if "disturbed" in rows[0]:
+        header.append("Others moved, tolerances (median, max)")
+        for line, row in zip(lines, rows, strict=True):
+            line.append("{median:.2f}, {max:.2f}".format(**row["disturbed"]))
+    return markdown(header, lines)
+
+
+def plot(rows: Sequence[Row], along: str, path: Path) -> None:
+    """Success against one of AXES, with its intervals: a panel for each world."""
+    from matplotlib.figure import Figure
+
+    (other,) = set(AXES) - {along}
+    worlds = list(dict.fromkeys(row["world"] for row in rows))
+    figure = Figure((1 + 3.2 * len(worlds), 3.2), layout="constrained")
+    for axes, world in zip(figure.subplots(1, len(worlds), sharey=True, squeeze=False)[0], worlds, strict=True):
+        curves: dict[str, list[Row]] = {}
+        for row in sorted((row for row in rows if row["world"] == world), key=lambda row: row[along]):
+            curves.setdefault(f"{label(row)}, {other} {row[other]}", []).append(row)
+        for name, points in curves.items():
+            x, y, interval = (np.array([row[key] for row in points]) for key in (along, "success", "success_interval"))
+            axes.errorbar(x, 100 * y, 100 * np.abs(interval.T - y), marker="o", markersize=4, capsize=2, label=name)
+        axes.set(title=world.replace("$", r"\$"), xlabel=AXES[along], ylabel="Success (%)", ylim=(-3, 103))
+        axes.label_outer()
+        axes.legend(fontsize="x-small")
+    figure.savefig(path, dpi=100)
+
+
+def write_gifs(result: Result, make_env: MakeEnv, folder: Path, most: int) -> None:
+    """Play the first successes and failures again, each beside its goal image."""
+    trial = result.trial
+    with closing(make_env(trial.world, trial.distractors)) as env:
+        agent = trial.load_agent()
+        for success, word in ((True, "success"), (False, "failure")):
+            for outcome in [outcome for outcome in result.outcomes if outcome.success == success][:most]:
+                frames: list[Image] = []
+                play(trial, env, agent, outcome.seed, frames)
+                first, *rest = (PIL.Image.fromarray(np.hstack([frame, frames[0]])) for frame in frames[1:])
+                palette = first.quantize(64)
+                rest = [frame.quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in rest]
+                path = folder / f"{word}-{trial.planner}-d{trial.distractors}-o{trial.offset}-{outcome.seed}.gif"
+                palette.save(path, save_all=True, append_images=rest, duration=1000 * env.action_spec.step_s, loop=0)
+
+
+def write_report(results: Sequence[Result], make_env: MakeEnv, folder: Path, gifs: int) -> None:
+    rows = [result.row() for result in results]
+    (folder / "results.json").write_text(json.dumps({"format_version": 1, "rows": rows}, indent=1) + "\n")
+    (folder / "results.md").write_text(table(rows) + "\n")
+    records = ({"row": i, **vars(outcome)} for i, result in enumerate(results) for outcome in result.outcomes)
+    (folder / "episodes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    for along in AXES:
+        plot(rows, along, folder / f"success_by_{along}.png")
+    for result in results:
+        if gifs and result.trial.planner not in BLIND:
+            write_gifs(result, make_env, folder, gifs)

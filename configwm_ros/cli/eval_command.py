@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from configwm_core.errors import InputError
+from configwm_ros.cli.output import Json, show
+
+
+def run(
+    model: Annotated[str, Argument(help="A model's folder, or the name of a shipped one.")],
+    world: Annotated[str | None, Option(help="A world's name, or gym:ID; by default the model's own.")] = None,
+    planner: Annotated[str, Option(help="Any of auto,cem,rank,ap_cem,ap_rank,direct,random,still.")] = "auto",
+    distractors: Annotated[str, Option(help="Numbers of distractors, such as 0,8.")] = "0",
+    offset: Annotated[str, Option(help="Steps from start to goal, such as 25,100.")] = "25",
+    episodes: Annotated[int, Option(help="Episodes for each seed.")] = 50,
+    seeds: str = "40,42,45",
+    perturb: Annotated[bool, Option("--perturb", help="Play five unrelated actions before the start.")] = False,
+    wrong_query: Annotated[bool, Option("--wrong-query", help="Ask for another object than is scored.")] = False,
+    told_offset: Annotated[bool, Option("--told-offset", help="Tell the retrieving planners the offset.")] = False,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="An agent setting, such as published.iterations=10. Repeatable.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="A folder for JSON, the table, plots and GIFs.")] = None,
+    gifs: Annotated[int, Option(min=0, help="Successes, and failures, of each row to save in --out.")] = 1,
+    jobs: Annotated[int | None, Option(min=1, help="Processes; one a core by default.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure closed-loop success."""
+    from contextlib import closing
+    from itertools import product
+
+    from configwm_core.evaluation.episode import Trial
+    from configwm_core.evaluation.report import table, write_report
+    from configwm_core.evaluation.runner import check, evaluate
+    from configwm_core.model.manifest import read_manifest
+    from configwm_core.settings import validate
+    from configwm_sim import make
+
+    if not (world := world or read_manifest(model).world):
+        raise InputError(f"'{model}' was not trained in a simulated world: name one with --world")
+    shared = {"model": model, "world": world, "episodes": episodes, "seeds": seeds.split(",")}
+    shared |= {"perturb": perturb, "wrong_query": wrong_query, "told_offset": told_offset}
+    shared |= {"settings": parse_settings(settings or [])}
+    trials = [
+        validate(Trial, shared | {"planner": name.strip(), "offset": steps, "distractors": level}, "eval")
+        for name, steps, level in product(planner.split(","), offset.split(","), distractors.split(","))
+    ]
+    for trial in {trial.planner: trial for trial in trials}.values():  # complain now, not after the first rows
+        trial.load_agent()
+    with closing(make(world, max(trial.distractors for trial in trials))) as env:
+        check(trials[0], env)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    results = list(evaluate(trials, make, jobs or -1))
+    rows = [result.row() for result in results]
+    show({"rows": rows}, table(rows), as_json)
+    if out:
+        write_report(results, make, out, gifs)
+
+
+def parse_settings(assignments: list[str]) -> dict[str, Any]:
+    """Nested settings from `section.key=value` strings, each value in YAML."""
+    import yaml
+
+    from configwm_core.settings import override
+
+    settings: dict[str, Any] = {}
+    for assignment in assignments:
+        path, _, text = assignment.partition("=")
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
+            text = ""
+        if not text:
+            raise InputError(f"cannot read --set {assignment}: write it as in published.iterations=10")
+        for key in reversed(path.split(".")):
+            value = {key: value}
+        settings = override(settings, value)
+    return settings
