@@ -14,7 +14,7 @@ else
 PYTHON ?= python3
 DEMO := -e '.[demo]'
 TEST := -r requirements/interfaces.txt
-TEST_APT := python3-cv-bridge
+TEST_APT := python3-cv-bridge python3-opencv python3-sensor-msgs
 endif
 
 .PHONY: demo test setup lint

@@ -31,7 +31,11 @@ SIM = [
     "pillow",
 ]
 DATA = [
-    "mcap",
+    "av",
+    "h5py",
+    "hdf5plugin",
+    "matplotlib",
+    "pyarrow",
     "rosbags",
 ]
 TRAIN = [
@@ -39,10 +43,10 @@ TRAIN = [
     *DATA,
     "accelerate",
     "joblib",
-    "matplotlib",
     "onnx",
     "onnxscript",
     "safetensors",
+    "scipy",
     "torch>=2.5",
     "transformers",
 ]
@@ -50,7 +54,6 @@ TEST = [
     "hypothesis",
     "import-linter",
     "mypy",
-    "psutil",
     "pytest",
     "ruff",
     "types-PyYAML",
@@ -82,7 +85,7 @@ setup(
         (f"lib/{PACKAGE}", files(f"{PACKAGE}/bin/*")),  # where `ros2 run` looks, under pip and colcon alike
     ],
     entry_points={"console_scripts": ["configwm = configwm_ros.cli:main"]},
-    install_requires=["numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
+    install_requires=["mcap", "numpy>=1.21", "psutil", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
     extras_require={
         "cpu": CPU,
         "gpu": GPU,

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -14,10 +14,11 @@ from configwm_core.settings import Settings, load_versioned
 
 FORMAT_VERSION = 1
 LOCKSTEP_AGE_S = 120.0
+Topic = Annotated[str, Field(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$", max_length=200)]
 
 
 class Camera(Settings):
-    topic: str = "image"  # sensor_msgs/Image or CompressedImage, whichever is published
+    topic: Topic = "image"  # sensor_msgs/Image or CompressedImage, whichever is published
     reliability: Literal["auto", "reliable", "best_effort"] = "auto"
     encoding: str | None = None  # replaces the one in the messages, such as 8UC3
     use_stamps: bool = True
@@ -70,12 +71,12 @@ class Axis(Channel):
 class Command(Settings):
     """One topic that the robot takes commands on."""
 
-    topic: str
+    topic: Topic
     type: Literal["Twist", "TwistStamped", "Float64MultiArray", "JointTrajectory"]
     channels: tuple[Axis, ...] = Field(min_length=1)
     frame_id: str = ""
     driver_timeout_s: PositiveFloat | None = None  # the driver stops by itself this long after the last command
-    obeyed_topic: str | None = None  # behind a multiplexer: its output, of the same type
+    obeyed_topic: Topic | None = None  # behind a multiplexer: its output, of the same type
 
     @property
     def obeyed(self) -> str:
@@ -101,8 +102,8 @@ class Robot(Settings):
     step_s: PositiveFloat = 0.1
     camera: Camera = Camera()
     commands: tuple[Command, ...] = Field(min_length=1)
-    joint_states: str = "/joint_states"
-    odometry: str | None = None
+    joint_states: Topic = "/joint_states"
+    odometry: Topic | None = None
     rate_hz: float = Field(50.0, ge=5, le=500)
     max_age_s: PositiveFloat = 0.25  # of the frame behind a command, and of the joint state
     resume_within_s: NonNegativeFloat = 1.0  # a longer gap in the plans ends the task
@@ -163,7 +164,7 @@ def simulated_robot(spec: ActionSpec, lockstep: bool = False) -> Robot:
         Axis(
             **channel.model_dump()
             | ({"field": f"linear.{channel.name}"} if planar else {})
-            | ({"joint": channel.name, "damping": 0.3} if channel.kind == "torque" else {})
+            | ({"joint": channel.name, "damping": 0.15} if channel.kind == "torque" else {})
         )
         for channel in spec.channels
     ]

@@ -1,11 +1,11 @@
 """The check before a simulator starts: it shares a robot's topics, so it must not meet a running guard."""
 
-import sys
 import time
 
 import rclpy
 
 from configwm_core.errors import InputError
+from configwm_ros.explain import explained
 
 LISTEN_S = 1.0
 
@@ -31,8 +31,5 @@ def require_no_guard() -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with explained():
         require_no_guard()
-    except InputError as error:
-        print(f"configwm: {error}", file=sys.stderr)
-        sys.exit(2)

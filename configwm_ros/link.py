@@ -101,8 +101,9 @@ class GuardLink:
 
     def _follow(self, may_begin: bool = False) -> None:
         offered = "" if self._guard.problem else self._guard.last.token
-        if self.token or may_begin:
-            self.token = offered
+        if offered != self.token:
+            after_fault = self.token and self._guard.last.reason
+            self.token = offered if may_begin or after_fault else ""
         if (seen := (self.token, self.problem)) != self._last_seen:
             self._last_seen = seen
             self._on_change()

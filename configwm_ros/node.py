@@ -1,7 +1,6 @@
 """What all nodes share: validated parameters, timers that ignore /clock, diagnostics, and an orderly exit."""
 
 import signal
-import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -90,8 +89,5 @@ def run(kind: Callable[[], Node[Any]]) -> None:
         finally:
             node.close()
             node.destroy_node()
-    except InputError as error:
-        print(f"configwm: {error}", file=sys.stderr)
-        sys.exit(2)
     finally:
         rclpy.try_shutdown()

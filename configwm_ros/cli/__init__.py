@@ -1,14 +1,12 @@
 """The `configwm` program. Each command imports what it needs only when it runs, so that `--help` is quick."""
 
-import sys
 from importlib import import_module
 
 import typer
 
-from configwm_core.errors import InputError
+from configwm_ros.explain import explained
 
-COMMANDS = ("demo", "collect", "import", "label", "inspect", "train", "eval", "analyze", "bench", "doctor")
-EXTRAS = {"mujoco": "sim", "gymnasium": "sim", "torch": "train", "onnx": "train"}
+COMMANDS = ("demo", "collect", "import", "label", "inspect", "train", "eval", "analyze", "bench", "download", "doctor")
 
 
 def main() -> None:
@@ -24,13 +22,5 @@ def main() -> None:
             app.command(name)(import_module(f"{__name__}.{name}_command").run)
         except ModuleNotFoundError:
             continue
-    try:
+    with explained():
         app(prog_name="configwm")
-    except (InputError, OSError) as error:
-        print(f"configwm: {error}", file=sys.stderr)
-        sys.exit(2)
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
-            raise
-        print(f"configwm: this needs {error.name}: run pip install '.[{EXTRAS[error.name]}]' in the clone", file=sys.stderr)
-        sys.exit(2)

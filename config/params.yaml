@@ -1,0 +1,11 @@
+# Example node parameters: ros2 launch configwm_ros plan.launch.py params:=THIS_FILE. docs/ros.md lists them all.
+/**/planner:
+  ros__parameters:
+    aliases:
+      brick: red block              # your own word for an object
+    agent:
+      timeout_s: 30.0
+
+/**/sim:
+  ros__parameters:
+    offset: 50                      # goals twice as far away

@@ -1,0 +1,90 @@
+"""One goal through the real nodes, and a GIF of it."""
+
+import os
+import secrets
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from sensor_msgs.msg import Image as ImageMessage
+
+from configwm_core.arrays import Image
+from configwm_core.camera import decode
+from configwm_core.errors import InputError
+from configwm_core.model.language import Language
+from configwm_core.model.manifest import locate
+from configwm_ros.alone import require_no_guard
+from configwm_ros.client import Client
+from configwm_ros.graph import Running, plan_graph
+from configwm_ros.messages import NEWEST, seconds
+from configwm_sim import WORLDS
+
+FRAME_S, SETTLE_S = 0.1, 1.0
+
+
+def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, Any]:
+    if world not in WORLDS:
+        raise InputError(f"no world '{world}': choose from {', '.join(WORLDS)}")
+    *robot_nodes, sim = plan_graph(world=world, seed=seed)
+    language = Language(locate(sim.parameters["model"]))
+    query = f"the {language.objects[0]}" if query is None else query
+    name = language.resolve(query).name
+    out.mkdir(parents=True, exist_ok=True)
+    _keep_to_ourselves()
+
+    frames: dict[int, Image] = {}
+    specs = [*robot_nodes, replace(sim, parameters=sim.parameters | {"object": name})]
+    with Running(specs, stdout=sys.stderr, stdin=subprocess.DEVNULL) as nodes, Client() as client:
+
+        def check() -> None:
+            for node, process in nodes.processes.items():
+                if process.poll() is not None:
+                    raise ChildProcessError(f"the {node} node stopped: see its message above, or run 'configwm doctor'")
+
+        def keep(view: ImageMessage) -> None:
+            frames.setdefault(int(seconds(view.header.stamp) / FRAME_S), decode(view))
+
+        client.node.create_timer(0.5, check)
+        client.node.create_subscription(ImageMessage, "view", keep, NEWEST)
+        client.until(lambda: client.truth and len(frames) > 5 and client.queries.get_subscription_count())
+        for moment in sorted(frames)[:-2]:
+            del frames[moment]
+        client.ask(query)
+        client.until(lambda: "waiting for a goal" not in client.statuses[-1])
+        status = client.outcome()
+        client.listen(SETTLE_S)
+    error = client.truth["errors"].get(name)
+    _write_gif(list(frames.values()), gif := out / "demo.gif")
+    return {
+        "status": status,
+        "success": error is not None and error < 1,
+        "error": error,
+        "query": query,
+        "gif": str(gif),
+    }
+
+
+def _keep_to_ourselves() -> None:
+    """Stay on this machine, and in a domain of our own unless the user chose one."""
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    require_no_guard()
+    if not os.environ.get("ROS_DOMAIN_ID"):
+        os.environ["ROS_DOMAIN_ID"] = str(50 + secrets.randbelow(50))
+        require_no_guard()
+
+
+def _write_gif(frames: list[Image], path: Path) -> None:
+    """One palette for all frames, so that only what moves is stored again."""
+    palette = PIL.Image.fromarray(np.vstack(frames[:: len(frames) // 8 + 1])).quantize(
+        128, PIL.Image.Quantize.MAXCOVERAGE
+    )
+    first, *rest = (
+        PIL.Image.fromarray(frame).quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in frames
+    )
+    first.save(path, save_all=True, append_images=rest, duration=round(FRAME_S * 1e3), loop=0)

@@ -1,0 +1,195 @@
+"""The planner node: turns queries and goals into the pilot's tasks, and reports on them."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from configwm_core.agent import Agent
+from configwm_core.arrays import Image
+from configwm_core.camera import decode
+from configwm_core.errors import InputError
+from configwm_core.goals import Goals
+from configwm_core.robot import choose_robot
+from configwm_core.settings import Settings
+from configwm_core.status import Status
+from configwm_ros.goal_server import GoalServer
+from configwm_ros.graph import DEFAULT_MODEL
+from configwm_ros.link import GuardLink
+from configwm_ros.messages import LATCHED, NEWEST, status_message
+from configwm_ros.node import Node, run
+from configwm_ros.pilot import Pilot, Task
+
+OPEN_AFTER_S = 5.0
+
+
+class Parameters(Settings):
+    model: str = DEFAULT_MODEL
+    robot: str = ""
+    device: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
+    goals: str = ""  # the goals folder; by default configwm/goals in ROS_HOME
+    seed: NonNegativeInt = 0
+    lockstep: bool = False
+    text_encoder: str = ""
+    aliases: dict[str, str] = Field({})
+    agent: dict[str, Any] = Field({})
+
+
+class PlannerNode(Node[Parameters]):
+    def __init__(self) -> None:
+        super().__init__("planner", Parameters)
+        params = self.params
+        self.robot = choose_robot(params.robot, params.model, params.lockstep)
+        self.agent = Agent.load(
+            params.model,
+            device=params.device,
+            seed=params.seed,
+            aliases=params.aliases,
+            text_encoder=params.text_encoder or None,
+            **params.agent,
+        )
+        unfit = self._too_slow()
+        self.goals = Goals(Path(params.goals or Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")))
+        self.goal: Image | None = None
+        self._status, self._said, self._was_disarmed = (Status.IDLE, "starting"), False, False
+        self._statuses = self.create_publisher(String, "status", LATCHED)
+        self.link = GuardLink(self, self.robot, self._on_guard)
+        self.link.unfit = unfit
+        self.pilot = Pilot(self, self.agent, self.robot, self.link, self._say)
+        for qos in (NEWEST, LATCHED):  # one hears senders that do not latch, the other what was latched earlier
+            self.create_subscription(ImageMessage, "goal_image", self._on_goal_image, qos)
+        self._opening, self._started = self.every(0.05, self._open), time.monotonic()
+        self.every(1.0, self._report)
+
+    def close(self) -> None:
+        if self.pilot.task:
+            self.pilot.end(Status.CANCELLED, "the planner was shut down")
+        self.pilot.worker.close()
+        for _ in range(5):  # lets an action deliver its outcome
+            self.executor.spin_once(timeout_sec=0.01)
+
+    def ask(self, query: str, **listeners: Any) -> str:
+        """Start a task with the present goal. Returns why not, if the guard would not play it."""
+        if self.pilot.task:
+            self.pilot.task.on_end(Status.CANCELLED, "a newer request replaced it")
+        self._said = False
+        self.pilot.begin(Task(query, self.goal, self.link.token, **listeners))
+        if not self.link.token:
+            self.pilot.end(Status.IDLE if self.link.is_disarmed else Status.FAULT, self.link.problem)
+            return self.link.problem
+        return ""
+
+    def set_goal(self, goal: Image) -> None:
+        self.goal = goal
+        self.pilot.views.set_goal(goal)
+
+    def retarget(self) -> None:
+        """A new goal serves the query that is waiting or running. By itself it moves nothing."""
+        if (task := self.pilot.task) and task.goal is not self.goal:
+            self.pilot.begin(Task(task.query, self.goal, task.token, task.on_status, task.on_end))
+
+    def _too_slow(self) -> str:
+        """Each plan has to last until the next one arrives."""
+        budget_s = (self.robot.max_age_s - self.robot.camera.delay_s) / 2
+        for _ in range(3):
+            if (latency_s := self.agent.warm_up()) < budget_s:
+                return ""
+        return (
+            f"the model takes {latency_s * 1e3:.0f} ms a plan, and 'max_age_s' leaves it {budget_s * 1e3:.0f} ms: "
+            + ("use a faster device or model" if self.params.robot else "let the simulator wait, with lockstep:=true")
+        )
+
+    def _open(self) -> None:
+        """Senders wait for a subscriber, so none exists until a request could be served."""
+        if (
+            self.link.token
+            or (self.params.robot and self.link.is_disarmed)
+            or time.monotonic() > self._started + OPEN_AFTER_S
+        ):
+            self._opening.cancel()
+            self.create_subscription(String, "/task_query", self._on_query, NEWEST)  # volatile: never an old query
+            self.create_service(Trigger, "capture_goal", self._on_capture)
+            self.create_service(Trigger, "cancel", self._on_cancel)
+            self._goal_server = GoalServer(self)
+
+    def _on_query(self, message: String) -> None:
+        if not self.pilot.task or self.pilot.task.query != message.data:
+            self.ask(message.data)
+
+    def _on_goal_image(self, message: ImageMessage) -> None:
+        try:
+            goal = decode(message)
+        except InputError as error:
+            self.goal = None  # the next query must not go to a goal that the sender meant to replace
+            self.pilot.end(Status.FAULT, f"cannot read the goal image: {error}")
+            return
+        if self.goal is None or not np.array_equal(goal, self.goal):
+            self.set_goal(goal)
+            self.retarget()
+
+    def _on_capture(self, _: Any, response: Any) -> Any:
+        try:
+            if (problem := self.pilot.camera_problem()) or not self.pilot.frame:
+                raise InputError(problem)
+            self.set_goal(decode(self.pilot.frame.message))
+        except InputError as error:
+            response.message = str(error)
+            return response
+        self.retarget()
+        response.success, response.message = True, "the present frame is the goal"
+        return response
+
+    def _on_cancel(self, _: Any, response: Any) -> Any:
+        self.pilot.end(Status.CANCELLED, "on request")
+        response.success = True
+        return response
+
+    def _on_guard(self) -> None:
+        link, task = self.link, self.pilot.task
+        if task and task.token != link.token:
+            if link.is_disarmed:
+                self.pilot.end(Status.CANCELLED, link.problem)
+            else:
+                self.pilot.end(Status.FAULT, self.pilot.camera_problem() or link.problem)
+        elif not task:
+            self._said = False  # said again, since the guard may have spoken for us
+            newly_armed = link.token and self._was_disarmed
+            ready = "ready for a query" if link.token else link.problem
+            self._say(*((Status.IDLE, ready) if newly_armed or self._status[0] is Status.IDLE else self._status))
+        self._was_disarmed = not link.token and (link.is_disarmed or self._was_disarmed)
+
+    def _say(self, status: Status, reason: str) -> None:
+        """Publish each change, and the first word on each request."""
+        if not self._said or (status, reason) != self._status:
+            self._status, self._said = (status, reason), True
+            message = status_message(status, reason)
+            self._statuses.publish(message)
+            self.pilot.views.caption = message.data.partition(" is where")[0]
+            self.get_logger().info(message.data)
+
+    def _report(self) -> None:
+        pilot, camera = self.pilot, self.pilot.camera_problem()
+        if camera and time.monotonic() > self._started + 3:
+            self.get_logger().warning(camera, throttle_duration_sec=10)
+        values = {
+            "status": self._status[0],
+            "query": pilot.task.query[:200] if pilot.task else "",
+            "frame rate (Hz)": round(pilot.feed.rate_hz, 1),
+            "frame age (ms)": round((pilot.frame.arrived - pilot.frame.captured) * 1e3, 1) if pilot.frame else "",
+            "latency (ms)": round(float(np.median(pilot.latencies_s)) * 1e3, 1),
+            "dropped frames": pilot.dropped,
+            "skipped frames": pilot.skipped,
+            "distance to goal": round(float(pilot.distance), 2),
+            "provider": self.agent.model.provider,
+        }
+        self.diagnose(self.link.unfit or camera, status_message(*self._status).data, values)
+
+
+def main() -> None:
+    run(PlannerNode)

@@ -1,0 +1,45 @@
+"""One slow job at a time, off the executor. Results come back as callbacks, so a node needs no locks."""
+
+import traceback
+from collections.abc import Callable
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+from configwm_ros.node import Node
+
+
+class Worker:
+    """Its thread is a daemon: a hung model blocks neither a cancel, nor a diagnosis, nor the node's exit."""
+
+    def __init__(self, node: Node[Any], on_free: Callable[[], None], on_error: Callable[[Exception], None]) -> None:
+        self.is_busy, self._on_free, self._on_error = False, on_free, on_error
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Callable[[Any], None]] | None] = SimpleQueue()
+        self._results: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._done = node.create_guard_condition(self._collect)
+        self._thread = Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def submit(self, job: Callable[[], Any], then: Callable[[Any], None]) -> None:
+        self.is_busy = True
+        self._jobs.put((job, then))
+
+    def close(self) -> None:
+        self._jobs.put(None)
+        self._thread.join(2)
+
+    def _work(self) -> None:
+        for job, then in iter(self._jobs.get, None):
+            try:
+                self._results.put(partial(then, job()))
+            except Exception as error:
+                traceback.print_exc()
+                self._results.put(partial(self._on_error, error))
+            self._done.trigger()
+
+    def _collect(self) -> None:
+        if not self._results.empty():
+            self.is_busy = False
+            self._results.get()()
+            self._on_free()
