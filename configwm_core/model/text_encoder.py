@@ -13,7 +13,7 @@ from configwm_core.model.intent import OTHER_TALK, REQUESTS
 
 HUB_NAME = "Xenova/all-MiniLM-L6-v2"
 FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
-SURE = 0.1  # on a scale from -1 (other talk) to 1 (a request)
+LEAST_SCORE = -0.1  # on a scale from -1 (other talk) to 1 (a request)
 
 
 class TextEncoder:
@@ -26,11 +26,11 @@ class TextEncoder:
             self._tokenizer = Tokenizer.from_file(str(folder / FILES[0]))
             self._tokenizer.no_padding()
             self._session = onnxruntime.InferenceSession(folder / FILES[1], options, providers=["CPUExecutionProvider"])
-            examples = np.array([self.embed(text) for text in REQUESTS + OTHER_TALK])
+            self._examples = np.array([self.embed(text) for text in REQUESTS + OTHER_TALK])
         except Exception as error:  # both libraries raise plain Exception
             raise InputError(f"{folder} must hold {' and '.join(FILES)} of {HUB_NAME}: {error}") from None
         signs = np.repeat([1.0, -1.0], [len(REQUESTS), len(OTHER_TALK)])
-        self._request = examples.T @ np.linalg.solve(examples @ examples.T + 0.1 * np.eye(len(signs)), signs)
+        self._weights = np.linalg.solve(self._likeness(self._examples) + 0.03 * np.eye(len(signs)), signs)
 
     def embed(self, text: str) -> Array:
         """A unit vector (E,)."""
@@ -40,8 +40,11 @@ class TextEncoder:
         return mean / np.linalg.norm(mean)
 
     def is_request(self, text: str) -> bool:
-        """Whether `text` asks for "the object" to be moved, by a ridge classifier fitted to the examples."""
-        return bool(self.embed(text) @ self._request > SURE)
+        """Whether `text` asks for "the object" to be moved, by kernel ridge regression on the examples."""
+        return bool(self._likeness(self.embed(text)) @ self._weights > LEAST_SCORE)
+
+    def _likeness(self, embeddings: Array) -> Array:
+        return np.exp(2 * (embeddings @ self._examples.T - 1))
 
 
 def download(source: str | Path = HUB_NAME) -> Path:

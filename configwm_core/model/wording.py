@@ -43,24 +43,30 @@ REFUSING = _listed(
     "no not non never none nothing neither nor without except excluding besides but instead rather other another else "
     "dont doesnt didnt isnt arent wont cant cannot shouldnt mustnt stop halt cancel abort pause wait freeze hold "
     "leave avoid ignore skip forget keep stay alone or either both all every each any anything everything "
-    "if unless until later tomorrow opposite"
+    "if unless later tomorrow opposite quit cease refrain remain stays away done already enough untouched"
 )
 QUESTIONS = _listed("what whats where wheres which why when who whose is are was were did does has")
 RELATIONS = _listed(
     "to toward towards into onto from near nearest closest beside behind by against above below under beneath over "
-    "around past between touching facing than like of at off atop after before alongside using"
+    "around past between touching facing than off atop after before alongside using inside underneath"
 )
+LINKS = _listed("on of at in with for like")  # relations too, once something else has been named
 ARTICLES = _listed("the a an this that my our your")
 PRONOUNS = _listed("one thing object piece item shape")
 SHADES = _listed("coloured colored colour color bright dark deep")
 JOINERS = _listed("to into onto toward towards over back please now next first then again")
 PLAIN = (ARTICLES | PRONOUNS | SHADES | JOINERS) | _listed(
-    "move push put place bring take get slide shove nudge guide steer drive carry pick up lift grab "
-    "can could would will you i want need kindly thanks it its in goal target position pose spot"
+    "move push put place bring take get slide shove nudge guide steer drive carry pick up lift grab shift drag pull "
+    "roll swing rotate go do can could would will you i me want need kindly thanks ok okay lets it its in for like id goal "
+    "target position pose spot only just try continue proceed relocate reposition transfer transport deliver tow shunt "
+    "bump scoot haul send align arrange gently carefully slowly quickly there here home hey hi robot"
 )
-IDIOMS = dict.fromkeys(_listed("switch-to change-to on-to hold-of"), "take") | dict.fromkeys(
-    _listed("that-is which-is thats"), "coloured"
-)
+IDIOMS = {
+    **dict.fromkeys(_listed("switch-to change-to go-after concentrate-on on-to see-to attend-to hold-of"), "take"),
+    **dict.fromkeys(_listed("that-is which-is thats"), "coloured"),
+    **dict.fromkeys(_listed("if-you-please if-you-can if-you-could if-you-would if-you-dont-mind"), "please"),
+    **dict.fromkeys(_listed("if-possible why-dont-you all-the-way right-away"), "please"),
+}
 
 
 def words(text: str) -> list[str]:
@@ -72,7 +78,7 @@ class Wording:
 
     def __init__(self, objects: Sequence[str], aliases: Mapping[str, str]) -> None:
         self._spelt = {name: " ".join(words(name)) for name in objects}
-        self._keys = {name: [w for w in words(name) if w not in PLAIN] or words(name) for name in objects}
+        self._keys = {name: [w for w in words(name) if w not in ARTICLES | LINKS] or words(name) for name in objects}
         own = {word for key in self._keys.values() for word in key}
         self._describing = own | COLOURS
         self._table = {
@@ -90,10 +96,14 @@ class Wording:
             raise UnknownQuery(f"has '{min(refusing)}' in it; name only the object to move")
         said = line.split()
         name = self._described(said)
-        self._check_places(said, name)
-        if set(around) <= PLAIN | self._describing:
+        plain = set(around) <= PLAIN | self._describing
+        self._check_places(said, name, plain)
+        if plain:
             return name, None
+        first, *_, last = 2 * [place for place, word in enumerate(said) if word in self._describing]
         marked = ["object" if word in self._describing | PRONOUNS | SHADES else word for word in said]
+        if last - first <= 2:  # one word inside a name is an adjective
+            marked[first:last] = []
         return name, " ".join(word for word, _ in groupby(marked))
 
     def _described(self, said: list[str]) -> str:
@@ -113,17 +123,27 @@ class Wording:
             raise UnknownQuery("fits several objects")
         return fits[0]
 
-    def _check_places(self, said: list[str], name: str) -> None:
+    def _check_places(self, said: list[str], name: str, plain: bool) -> None:
         """Refuse an object that is only a landmark, and a part of its name that describes something else."""
-        said = [word for word in said if word in self._describing or word not in ARTICLES | SHADES]
         places = [place for place, word in enumerate(said) if word in self._describing]
-        inside = set(said[places[0] : places[-1]]) - set(words(name))
-        if (RELATIONS | {"on"}).intersection(said[: places[0]][-1:]) or RELATIONS & inside:
+        lead, inside = said[: places[0]], set(said[places[0] : places[-1]]) - set(words(name))
+        tail = [word for word in said[places[-1] + 1 :] if word not in SHADES]
+        bare = [word for word in lead if word not in ARTICLES | SHADES]
+        phrase = max((place for place, word in enumerate(lead) if word in ARTICLES), default=len(lead))
+        other_named = len(lead) > phrase > 0 and (ARTICLES | {"it"}).intersection(lead[:phrase])
+        relations = RELATIONS | LINKS if other_named else RELATIONS
+        if relations.intersection(bare[-1:] + lead[:phrase][-1:]) or RELATIONS & inside:
             raise UnknownQuery("uses a known object only to point at something else")
-        if not set(self._keys[name]) <= set(said):
-            before, after = said[: places[0]][-1:], said[places[-1] + 1 :][:1]
-            if not (set(before) <= PLAIN or said[places[0]] in COLOURS) or not set(after) <= PRONOUNS | JOINERS:
-                raise UnknownQuery("may describe something that the model does not know")
+        if set(self._keys[name]) <= set(said):
+            return
+        if set(self._keys[name]) & set(said) <= COLOURS:
+            owned = PRONOUNS.intersection(tail[:1] + bare[-1:]) or (
+                plain and not {"a", "an", "it", "go"} & set(lead[-1:])
+            )
+        else:
+            owned = set(bare[-1:]) <= PLAIN
+        if not owned or not (set(tail[:1]) <= PRONOUNS | JOINERS or PRONOUNS.intersection(bare[-1:])):
+            raise UnknownQuery("may describe something that the model does not know")
 
     def _alias(self, alias: str, name: str) -> tuple[str, str]:
         if name not in self._spelt:
