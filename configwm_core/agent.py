@@ -1,1 +1,215 @@
 """Task and frame in, plan and status out: the one object that ROS, evaluation and Python users drive."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from configwm_core.arrays import Array, Image
+from configwm_core.errors import InputError
+from configwm_core.model.language import Language, Query
+from configwm_core.model.memory import read_memories
+from configwm_core.model.world_model import Sight, WorldModel
+from configwm_core.pixels import as_image, shrink
+from configwm_core.planning.arrival import Arrival, ArrivalSettings
+from configwm_core.planning.auto import Auto, SearchSettings
+from configwm_core.planning.planner import Decision, Planner
+from configwm_core.planning.published import PublishedSettings, make_published
+from configwm_core.planning.route import Atlas, Route
+from configwm_core.planning.tracking import Tracker, shift
+from configwm_core.settings import Settings, override, validate
+from configwm_core.status import Status
+
+FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
+MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
+
+
+class AgentSettings(Settings):
+    planner: Literal["auto", "cem", "rank", "ap_cem", "ap_rank", "direct", "random", "still"] = "auto"
+    timeout_s: PositiveFloat = 60.0
+    covered_s: float = Field(1.0, ge=0, le=1)  # how long the prediction may stand in for an object that is covered
+    search: SearchSettings = SearchSettings()
+    arrival: ArrivalSettings = ArrivalSettings()
+    published: PublishedSettings = PublishedSettings()
+
+
+@dataclass(frozen=True)
+class Plan:
+    actions: Array  # (T, A), one step apart and never empty; at rest unless the status is `moving`
+    status: Status
+    reason: str
+    pixels: Image  # what the model saw
+    searched: bool = False
+    distance: float = np.nan  # to the goal; 1 is the threshold of arrival
+    sight: Sight | None = None
+    goal: Array | None = None
+    decision: Decision | None = None
+
+
+@dataclass
+class _Task:
+    query: Query
+    goal: Array
+    planner: Planner
+    arrival: Arrival
+    tracker: Tracker | None = None  # none until the object has been seen
+    decision: Decision | None = None
+    step: float = 0
+    decided_at: float = 0
+    covered_s: float = 0
+
+
+class Agent:
+    def __init__(self, model: WorldModel, language: Language, settings: AgentSettings, seed: int = 0) -> None:
+        self.model, self.language, self.settings = model, language, settings
+        self.status, self.reason = Status.IDLE, "no task"
+        self.query: Query | None = None
+        self._spec = model.manifest.action
+        self._memories = dict(zip(model.manifest.objects, read_memories(model.folder), strict=True))
+        routed = settings.planner == "auto" and settings.search.reach_steps and "search" in model.graphs
+        kinds = {id(memory): memory for memory in self._memories.values()} if routed else {}
+        self._atlases = {kind: Atlas(memory) for kind, memory in kinds.items()}
+        self._task: _Task | None = None
+        self._last_action = self._spec.rest((self._spec.low + self._spec.high) / 2)
+        self.reseed(seed)
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        *,
+        device: str = "auto",
+        seed: int = 0,
+        aliases: Mapping[str, str] | None = None,
+        text_encoder: str | Path | None = None,
+        **settings: Any,
+    ) -> "Agent":
+        """`model` is a folder or a shipped name. `settings` are `AgentSettings`, laid over the model's own."""
+        loaded = WorldModel(model, device)
+        chosen = validate(AgentSettings, override(loaded.manifest.agent, settings), "agent settings")
+        return cls(loaded, Language(loaded.folder, aliases, text_encoder), chosen, seed)
+
+    def reseed(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def encode(self, image: Image, query: str) -> Array:
+        """The state (D,) of `image` under `query`."""
+        return self.model.encode(self._pixels(image), self.language.resolve(query)).state
+
+    def set_task(self, query: str, goal_image: Image) -> None:
+        """Replace the task. The old one ends even if the new one is refused."""
+        self._task, self.query, self.status, self.reason = None, None, Status.IDLE, "no task"
+        pixels = self._pixels(goal_image)
+        self.query = self.language.resolve(query)
+        goal = self.model.encode(pixels, self.query)
+        if goal.presence < FOUND:
+            self.status, self.reason = Status.TARGET_LOST, f"the goal image does not show {self._wanted}"
+            return
+        arrival = Arrival(self.model, goal.state, self.settings.arrival)
+        self._task = _Task(self.query, goal.state, self._planner(self.query.name, goal.state), arrival)
+        self.status, self.reason = Status.MOVING, f"the {self.query.name}"
+
+    def cancel(self) -> None:
+        self._task, self.status, self.reason = None, Status.CANCELLED, "cancelled on request"
+
+    def warm_up(self) -> float:
+        """Seconds that one frame takes to encode and search. The task is left alone."""
+        name, side = self.model.manifest.objects[0], self.model.manifest.image_size
+        query, pixels = Query(name, name, self.language.embeddings(name)[0]), np.zeros((side, side, 3), np.uint8)
+        planner = self._planner(name, self._memories[name].states[-1])
+        start = time.perf_counter()
+        planner.decide(Tracker(self.model, self.model.encode(pixels, query), self._last_action).history(), 0)
+        return time.perf_counter() - start
+
+    def step(
+        self,
+        image: Image,
+        applied: Array | None = None,
+        *,
+        elapsed_s: float | None = None,
+        delay_s: float = 0.0,
+        meanwhile: Array | None = None,
+    ) -> Plan:
+        """Plan from a frame.
+
+        `applied` (A,) is the action that the robot obeyed since the last frame, if not the one planned, and
+        `elapsed_s` the time between the two frames, if not one step. The plan starts `delay_s` after the frame was
+        taken; `meanwhile` (any, A) are the actions obeyed in that time, if `applied` did not simply go on.
+        """
+        pixels, task, step_s = self._pixels(image), self._task, self._spec.step_s
+        applied = self._last_action if applied is None else self._actions("applied", applied)[-1]
+        meanwhile = applied[None] if meanwhile is None else self._actions("meanwhile", meanwhile)
+        elapsed_s = step_s if elapsed_s is None else elapsed_s
+        if not (0 <= elapsed_s < np.inf and 0 <= delay_s <= MAX_GAP_S):
+            raise InputError(f"elapsed_s must be finite and not negative, and delay_s from 0 to {MAX_GAP_S}")
+        actions, searched = self._spec.rest(meanwhile[-1])[None], False
+        if task is None:
+            self._last_action = actions[0]
+            return Plan(actions, self.status, self.reason, pixels)
+
+        sight, steps = self.model.encode(pixels, task.query), max(elapsed_s / step_s, 1e-3)
+        if self.status in (Status.MOVING, Status.TARGET_LOST):
+            tracker = self._follow(task, sight, applied, steps)
+            if tracker:
+                history = tracker.history(meanwhile, delay_s / step_s)
+                task.arrival.update(history, steps, task.decision.remaining if task.decision else None)
+            self.status, self.reason = self._judge(task)
+            if tracker and self.status is Status.MOVING and not task.arrival.resting:
+                if searched := not task.decision or task.step - task.decided_at >= task.decision.commit:
+                    task.decision, task.decided_at = task.planner.decide(history, task.step), task.step
+                assert task.decision
+                played = task.step - task.decided_at
+                actions = shift(task.decision.actions, played, max(1, len(task.decision.actions) - int(played)))
+            else:
+                task.decision = None
+        self._last_action = actions[0]
+        distance = task.arrival.distance
+        return Plan(actions, self.status, self.reason, pixels, searched, distance, sight, task.goal, task.decision)
+
+    def _follow(self, task: _Task, sight: Sight, applied: Array, steps: float) -> Tracker | None:
+        elapsed_s = steps * self._spec.step_s
+        task.step += steps if task.tracker or self.status is Status.TARGET_LOST else 0
+        task.covered_s = 0 if sight.presence > FOLLOWED else task.covered_s + elapsed_s
+        if task.tracker and elapsed_s <= MAX_GAP_S and task.covered_s < self.settings.covered_s + 1e-6:
+            task.tracker.update(sight, applied, steps)
+        else:
+            task.tracker = Tracker(self.model, sight, applied) if sight.presence > FOUND else None
+        return task.tracker
+
+    def _judge(self, task: _Task) -> tuple[Status, str]:
+        if task.tracker and task.arrival.reached and not task.covered_s:
+            return Status.REACHED, f"the {task.query.name} is where the goal image shows it"
+        if task.step * self._spec.step_s > self.settings.timeout_s:
+            return Status.TIMED_OUT, f"not there after {self.settings.timeout_s:g} s"
+        if not task.tracker:
+            return Status.TARGET_LOST, f"the camera does not show {self._wanted}"
+        if task.arrival.stalled and not task.arrival.resting:
+            return Status.STALLED, f"no progress for {self.settings.arrival.patience_s:g} s"
+        return Status.MOVING, f"the {task.query.name}"
+
+    def _planner(self, name: str, goal: Array) -> Planner:
+        memory, settings = self._memories[name], self.settings
+        if settings.planner != "auto" or "search" not in self.model.graphs:
+            kind = "cem" if settings.planner == "auto" else settings.planner
+            return make_published(kind, settings.published, self.model, memory, goal, self._rng)
+        route = Route(self._atlases[id(memory)], goal) if self._atlases else None
+        return Auto(self.model.imagine, self.model.manifest, route, goal, settings.search, self._rng)
+
+    @property
+    def _wanted(self) -> str:
+        assert self.query
+        has_robot = any(part.role == "robot" for part in self.model.manifest.parts)
+        return f"the {self.query.name}" + " and the robot" * has_robot
+
+    def _pixels(self, image: Image) -> Image:
+        return np.ascontiguousarray(shrink(as_image(image), self.model.manifest.image_size))
+
+    def _actions(self, name: str, values: Array) -> Array:
+        actions = np.atleast_2d(np.asarray(values, np.float32))
+        if actions.shape[1:] != (self._spec.size,) or not actions.size or not np.isfinite(actions).all():
+            raise InputError(f"'{name}' must hold {self._spec.size} finite numbers an action, not {values}")
+        return actions

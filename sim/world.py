@@ -93,12 +93,16 @@ class World(gymnasium.Env[Image, Array], ABC):
         return self._moved(start, self.data) >= self.min_move
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Image, dict[str, Any]]:
-        """Options: `offset` draws a goal; `all_objects` gives each object a new place in it; `perturb` the start."""
+        """Start an episode.
+
+        Options: `offset` draws a goal that many steps away; `all_objects` gives every object a new place in it;
+        `object` names the one to ask for; `perturb` plays five actions of another episode first.
+        """
         super().reset(seed=seed)
         options = options or {}
         offset = options.get("offset")
         self.rng = np.random.default_rng([TRAINING if offset is None else EVALUATION, self.np_random.integers(2**63)])
-        self._paint()
+        self._paint(options.get("object"))
         self._goal, extra = None, {}
         if offset is None:
             self._begin()
@@ -175,13 +179,15 @@ class World(gymnasium.Env[Image, Array], ABC):
     def _geoms(self, *bodies: str) -> Array:
         return np.flatnonzero(np.isin(self.model.geom_bodyid, [self.model.body(body).id for body in bodies]))
 
-    def _paint(self) -> None:
-        others = [colour for colour in COLOURS if colour not in self.fixed_colours]
-        colours = [*self.fixed_colours, *self.rng.permutation(others)]
+    def _paint(self, wanted: str | None) -> None:
+        others = self.rng.permutation([colour for colour in COLOURS if colour not in self.fixed_colours])
+        colours = [*self.fixed_colours, *sorted(others, key=lambda colour: f"{colour} {self.noun}" != wanted)]
         self._cast = tuple(f"{colour} {self.noun}" for colour in colours)
         self._rgba = np.array([(*COLOURS[colour], 255) for colour in colours], np.float32) / 255
         self.objects = self._cast[: len(self.object_bodies)]
         self._asked = int(self.rng.integers(len(self.objects)))
+        if wanted:
+            self.ask(wanted)
         for parts, rgba in zip(self._object_parts, self._rgba, strict=False):
             self.model.geom_rgba[np.concatenate(parts)] = rgba
 

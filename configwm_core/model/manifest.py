@@ -32,6 +32,7 @@ class Manifest(Settings):
     history: PositiveInt  # states that the dynamics read
     stride: PositiveInt = 1  # steps from one state to the next, in the history and in a prediction
     block: PositiveInt = 5  # steps that one call of the dynamics predicts
+    horizon: PositiveInt = 25  # steps that the search graph, if there is one, looks ahead
     agent: dict[str, Any] = {}  # settings of the agent that suit this model
     made_by: str = ""
     files: dict[str, str] = {}  # SHA-256 of every other file in the folder

@@ -21,6 +21,7 @@ class Sight:
     spread: Array  # (D,) expected error of each dimension; zero if the model cannot tell
     presence: float  # probability that the queried object is in view
     attention: Array  # (P, rows, columns), where each part was found
+    features: Array  # (channels, rows, columns), the encoder's last map
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class WorldModel:
     def encode(self, pixels: Image, query: Query) -> Sight:
         """`pixels` is (S, S, 3), from `pixels.shrink`."""
         condition = self._conditions.get(query.name, query.embedding)
-        state, spread, presence, attention = self.graphs["encoder"](image=pixels, query=condition)
-        return Sight(state, spread, float(presence), attention)
+        state, spread, presence, attention, features = self.graphs["encoder"](image=pixels, query=condition)
+        return Sight(state, spread, float(presence), attention, features)
 
     def predict(self, history: History, actions: Array) -> Array:
         """The states (N, T / stride, D) that follow actions (N, T, A). T is a whole number of blocks."""
@@ -64,6 +65,12 @@ class WorldModel:
             past = np.concatenate([past, chunk], 1)[:, block:]
             futures.append(future)
         return np.concatenate(futures, 1)
+
+    def imagine(self, history: History, goal: Array, trust: Array, nudges: Array) -> tuple[Array, Array]:
+        """Actions (N, T, A) and their states: `trust` (N, 1, 1) times the learned proposal, plus `nudges` (N, T, A)."""
+        start = {"states": history.states[None], "past": history.actions[None], "goal": goal[None]}
+        actions, states = self.graphs["search"](**start, trust=trust, nudges=nudges)
+        return actions, states
 
     @cached_property
     def _conditions(self) -> dict[str, Array]:

@@ -1,0 +1,56 @@
+"""Training settings of the compact model."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from configwm_core.learn.loop import Schedule
+from configwm_core.settings import Settings
+
+
+class EncoderSettings(Schedule):
+    steps: NonNegativeInt = 5000
+    batch: PositiveInt = 32
+    learning_rate: PositiveFloat = 0.008
+    width: int = Field(32, ge=16, le=512)
+    frames: int = Field(20_000, ge=10)  # kept in memory, spread evenly over the data
+
+
+class DynamicsSettings(Schedule):
+    steps: NonNegativeInt = 6000
+    batch: PositiveInt = 256
+    learning_rate: PositiveFloat = 0.004
+    width: int = Field(128, ge=16, le=2048)
+    noise: NonNegativeFloat = 0.002  # on the states that it starts from, as the encoder's error will be
+
+
+class ProposalSettings(Schedule):
+    steps: NonNegativeInt = 4000
+    batch: PositiveInt = 512
+    learning_rate: PositiveFloat = 0.004
+    width: int = Field(192, ge=16, le=2048)
+    hindsight: PositiveInt = 25  # goals lie up to this many steps ahead
+
+
+class PracticeSettings(Schedule):
+    """The proposal then improves by reaching goals in the learned dynamics."""
+
+    steps: NonNegativeInt = 2000
+    batch: PositiveInt = 128
+    learning_rate: PositiveFloat = 0.002
+    hindsight: PositiveInt = 50
+    imitation: NonNegativeFloat = 0.05  # weight of the pull back to recorded actions
+
+
+class CompactSettings(Settings):
+    family: Literal["compact"] = "compact"
+    seed: NonNegativeInt = 0
+    image_size: int = Field(96, ge=32, le=256, multiple_of=4)
+    use_query: bool = True  # false gives the baseline that ignores language
+    encoder: EncoderSettings = EncoderSettings()
+    dynamics: DynamicsSettings = DynamicsSettings()
+    proposal: ProposalSettings = ProposalSettings()
+    practice: PracticeSettings = PracticeSettings()
+    horizon: int = Field(25, ge=5, le=100, multiple_of=5)  # steps that the search looks ahead
+    memory_rows: int = Field(40_000, ge=100)
+    agent: dict[str, Any] = {}  # stored with the model as its agent's settings

@@ -1,0 +1,117 @@
+"""Training the compact model. Encoder and dynamics both learn from mask states, so they train side by side."""
+
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from configwm_core.agent import AgentSettings
+from configwm_core.arrays import Array
+from configwm_core.data.dataset import Dataset
+from configwm_core.errors import InputError
+from configwm_core.learn.compact import report
+from configwm_core.learn.compact.drills import Drills
+from configwm_core.learn.compact.dynamics import BLOCK, Mover, SearchGraph
+from configwm_core.learn.compact.encoder import Encoder, EncoderGraph, Lessons
+from configwm_core.learn.compact.examples import Material, read
+from configwm_core.learn.compact.settings import CompactSettings
+from configwm_core.learn.folder import export, seal
+from configwm_core.learn.loop import device, fit
+from configwm_core.model.language import Language, write_language
+from configwm_core.model.manifest import Manifest
+from configwm_core.model.memory import Memory, Track, write_memories
+from configwm_core.model.world_model import WorldModel
+from configwm_core.planning.metric import Metric
+from configwm_core.settings import validate
+
+
+def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSettings, made_by: str) -> dict[str, Any]:
+    """Write a model into `work`/model."""
+    header, folder = datasets[0].header, work / "model"
+    if any(dataset.header.action != header.action for dataset in datasets):
+        raise InputError("these datasets have different actions: train one model for each robot")
+    agent = validate(AgentSettings, settings.agent, "agent")
+    material = read(datasets, settings.image_size, settings.encoder.frames)
+    manifest = Manifest(
+        family="compact",
+        world=header.world,
+        action=header.action,
+        image_size=settings.image_size,
+        objects=material.objects,
+        parts=material.parts,
+        history=2,
+        block=BLOCK,
+        horizon=settings.horizon,
+        agent=settings.agent,
+        made_by=made_by,
+    )
+    write_language(folder, manifest.objects)
+    with ProcessPoolExecutor(1, get_context("spawn")) as beside:
+        motion = beside.submit(learn_motion, Memory.of(material.training.tracks), manifest, settings, agent, work)
+        learn_sight(material, settings, work)
+        motion.result()
+    write_tracks(folder, material.training.tracks, manifest.objects, settings.memory_rows)
+    seal(folder, manifest)
+    return report.on_held_out(WorldModel(folder, "cpu"), material.validation)
+
+
+def learn_sight(material: Material, settings: CompactSettings, work: Path) -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(settings.seed)
+    language = Language(work / "model")
+    phrases = {name: language.embeddings(name) for name in material.objects}
+    encoder = Encoder(material.parts, phrases, settings.image_size, settings.encoder.width)
+    if not settings.use_query:
+        encoder.basis.zero_()
+    encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    lessons, schedule = Lessons(material.training, phrases, material.parts), settings.encoder
+    fit(
+        encoder, lambda rng: lessons.loss(encoder, schedule.batch, rng), schedule, work / "encoder.state", settings.seed
+    )
+    scene = material.training.scenes[0]
+    inputs = {"image": torch.from_numpy(scene.frame), "query": torch.from_numpy(phrases[scene.name][0])}
+    outputs = ["state", "spread", "presence", "attention", "features"]
+    export(EncoderGraph(encoder), inputs, outputs, work / "model" / "encoder.onnx")
+
+
+def learn_motion(
+    memory: Memory, manifest: Manifest, settings: CompactSettings, agent: AgentSettings, work: Path
+) -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(seed := settings.seed)
+    widths = settings.dynamics.width, settings.proposal.width
+    mover = Mover(manifest.parts, manifest.action, memory, *widths).to(device())
+    drills = Drills(mover, memory, settings, Metric(manifest.parts, agent.search.robot_weight).weights)
+    fit(mover.dynamics, drills.prediction, settings.dynamics, work / "dynamics.state", seed)
+    mover.dynamics.requires_grad_(False)
+    fit(mover.proposal, drills.imitation, settings.proposal, work / "proposal.state", seed)
+    fit(mover.proposal, drills.practice, settings.practice, work / "practice.state", seed)
+    mover.dynamics.fold()
+    mover.proposal.fold()
+    states, past, actions, future = drills.windows(drills.draw(8, np.random.default_rng(0)), 0)
+    inputs = {"states": states, "past": past, "actions": actions}
+    export(mover, inputs, ["future"], work / "model" / "dynamics.onnx", list(inputs))
+    nudges = 0.02 * torch.randn(8, settings.horizon, manifest.action.size) * (mover.high - mover.low)
+    inputs = {
+        "states": states[:1],
+        "past": past[:1],
+        "goal": future[:1, -1],
+        "trust": torch.ones(8, 1, 1),
+        "nudges": nudges,
+    }
+    export(SearchGraph(mover), inputs, ["actions", "future"], work / "model" / "search.onnx", ["trust", "nudges"])
+
+
+def write_tracks(folder: Path, tracks: Sequence[Track], objects: Sequence[str], rows: int) -> None:
+    """Objects with one noun, such as blocks of any colour, share a memory."""
+    nouns = [name.split()[-1] for name in objects]
+    kinds, memories = sorted(set(nouns)), []
+    for noun in kinds:
+        own = [track for track in tracks if track.name.split()[-1] == noun]
+        ends: Array = np.cumsum([len(track.states) for track in own])
+        memories.append(Memory.of(own[: 1 + int(np.searchsorted(ends, rows / len(kinds)))]))
+    write_memories(folder, memories, [kinds.index(noun) for noun in nouns])

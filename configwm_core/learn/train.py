@@ -1,0 +1,68 @@
+"""`configwm train`: settings from the data and the user, a work folder to resume from, and the finished model."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from accelerate import PartialState
+
+from configwm_core.data.dataset import Dataset
+from configwm_core.errors import InputError
+from configwm_core.learn.compact.settings import CompactSettings
+from configwm_core.learn.compact.train import train_compact
+from configwm_core.learn.paper.settings import PaperSettings
+from configwm_core.learn.presets import read_config
+from configwm_core.model.manifest import read_manifest
+from configwm_core.settings import Settings, override, read_yaml, validate
+
+WORK = ".training"
+
+
+def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[str, Any]:
+    """Make the model folder `out`, and return the report on held-out episodes."""
+    changes = read_config(config) if config else {}
+    command = " ".join(["configwm train", *(folder.name for folder in data), "--out", out.name])
+    command += f" --config {config.name}" if config else ""
+    if changes.get("family") == "paper":
+        from configwm_core.learn.paper.train import train_paper  # transformers takes seconds to import
+
+        paper = validate(PaperSettings, changes, config)
+        if (out / "manifest.json").exists() and not any((folder / "dataset.json").exists() for folder in data):
+            raise InputError(
+                f"{out} holds a model, and only a dataset of episodes can make another: choose a new folder"
+            )
+        report = train_paper(data, work := _work_folder(out, data, paper), paper, command)
+    else:
+        datasets = [Dataset(folder) for folder in data]
+        settings = validate(CompactSettings, override(datasets[0].header.training, changes), config or data[0])
+        report = train_compact(datasets, work := _work_folder(out, data, settings), settings, command)
+    if PartialState().is_main_process:
+        (work / "model" / "report.json").write_text(json.dumps(report, indent=1) + "\n")
+        _publish(work / "model", out)
+    return report
+
+
+def _work_folder(out: Path, data: Sequence[Path], settings: Settings) -> Path:
+    """Checkpoints go here and the model in its `model`. Other data or settings get another, so never resume these."""
+    if out.exists() and not any((out / name).exists() for name in (WORK, "manifest.json")) and any(out.iterdir()):
+        raise InputError(f"{out} holds something other than a model: choose a new or empty folder")
+    paths = [path for folder in data for path in sorted([*folder.glob("*/*.npz"), *folder.glob("manifest.jsonl")])]
+    files = [(path.name, path.stat().st_size) for path in paths]
+    work = out / WORK / hashlib.sha256(repr((files, settings)).encode()).hexdigest()[:12]
+    (work / "model").mkdir(parents=True, exist_ok=True)
+    return work
+
+
+def _publish(model: Path, out: Path) -> None:
+    """Replace the model in `out`, the manifest last."""
+    old = set(read_manifest(out).files) if (out / "manifest.json").exists() else set()
+    new = {path.name for path in model.iterdir()}
+    for name in sorted(new, key="manifest.json".__eq__):
+        (model / name).replace(out / name)
+    for path in out.iterdir():
+        if path.name in old - new:
+            path.unlink()
+    shutil.rmtree(out / WORK)

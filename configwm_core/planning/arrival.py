@@ -1,0 +1,64 @@
+"""Deciding, from the model's own states, that the goal is reached or that nothing more is being gained."""
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from configwm_core.arrays import Array
+from configwm_core.model.manifest import Manifest
+from configwm_core.model.world_model import History
+from configwm_core.planning.metric import roles
+from configwm_core.planning.planner import Dynamics
+from configwm_core.settings import Settings
+
+SLACK = 1.4  # an error of up to this many tolerances will do, once trying for better has stopped paying
+CONFIRM_STEPS = 2  # at rest within the tolerance before the goal counts as reached
+GAIN = 0.95  # progress is an error this much below the best so far
+
+
+class ArrivalSettings(Settings):
+    """Tolerances are distances between states. For the compact model, 2 is the width of the image."""
+
+    object_tolerance: PositiveFloat = 0.04
+    robot_tolerance: PositiveFloat | None = None  # null: only the object has to arrive
+    polish_s: PositiveFloat = 0.6  # without progress, before a near miss is accepted
+    obstructed_s: PositiveFloat = 3.0  # without progress, before the object alone is accepted
+    patience_s: PositiveFloat = 12.0  # without progress, before giving up
+
+
+class Arrival:
+    def __init__(self, model: Dynamics, goal: Array, settings: ArrivalSettings) -> None:
+        self._model, self._goal, self._settings = model, goal, settings
+        self._is_object = roles(model.manifest.parts)
+        self._scale = np.where(self._is_object, 1 / settings.object_tolerance, 1 / (settings.robot_tolerance or np.inf))
+        self._best, self._fewest_steps = np.inf, np.inf
+        self._idle_s = self._resting_steps = 0.0
+        self.distance, self.resting = np.nan, False
+
+    @property
+    def reached(self) -> bool:
+        return self._resting_steps >= CONFIRM_STEPS
+
+    @property
+    def stalled(self) -> bool:
+        return self._idle_s > self._settings.patience_s
+
+    def update(self, history: History, steps: float, remaining: float | None) -> None:
+        """`resting` becomes true while the robot should stand still to see whether it has arrived."""
+        manifest: Manifest = self._model.manifest
+        self.distance = float(np.linalg.norm((history.states[-1] - self._goal) * self._scale))
+        self._idle_s += steps * manifest.action.step_s
+        if self.distance < GAIN * self._best:
+            self._best, self._idle_s = self.distance, 0
+        if remaining is not None and remaining < self._fewest_steps:
+            self._fewest_steps, self._idle_s = remaining, 0
+        was_resting, self.resting = self.resting, self._near(history.states[-1], 1.5)
+        if self.resting:  # it must also stay: an arm that sweeps through the goal has not arrived
+            rest = np.tile(manifest.action.rest(history.actions[-1]), (1, 2 * manifest.block, 1))
+            self.resting = self._near(self._model.predict(history, rest)[0, -1], 1.15 if was_resting else 1)
+        self._resting_steps = self._resting_steps + steps if self.resting and was_resting else 0
+
+    def _near(self, state: Array, margin: float) -> bool:
+        errors = (state - self._goal) * self._scale
+        if self._idle_s > self._settings.obstructed_s:
+            errors = errors[self._is_object]
+        return bool(np.linalg.norm(errors) < margin * (SLACK if self._idle_s > self._settings.polish_s else 1))
