@@ -35,8 +35,10 @@ DATA = [
     "h5py",
     "hdf5plugin",
     "matplotlib",
+    "mcap>=1.5",
     "pyarrow",
-    "rosbags",
+    "rosbags>=0.10",
+    "zstandard",
 ]
 TRAIN = [
     *TEXT,

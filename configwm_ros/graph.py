@@ -70,6 +70,33 @@ def plan_graph(
     ]
 
 
+def record_graph(
+    robot: str = "",
+    out: str = "",
+    task: str = "",
+    explore_s: float = 0.0,
+    workspace: str = "",
+    use_sim_time: bool = False,
+    params: str = "",
+) -> list[NodeSpec]:
+    """The recorder, and the guard if the robot is to explore.
+
+    robot: the robot file
+    out: the folder for the episodes, new or existing
+    task: text stored with each episode, until /task_query brings another
+    explore_s: lets /configwm/explore drive the robot at random for this many seconds
+    workspace: where a base may explore, as x_min,x_max,y_min,y_max in its odometry's frame
+    use_sim_time: read stamps by /clock
+    params: a ROS parameter file
+    """
+    if not (robot and out):
+        raise InputError("recording needs robot:=YAML and out:=DIR")
+    shared = {"robot": robot, "use_sim_time": use_sim_time}
+    own = {"out": out, "task": task, "explore_s": explore_s, "workspace": workspace}
+    recorder = NodeSpec("recorder", {key: value for key, value in (shared | own).items() if value}, params)
+    return [recorder, NodeSpec("guard", shared, params)] if explore_s else [recorder]
+
+
 class Running:
     """Nodes as child processes, for the length of a `with` block."""
 
