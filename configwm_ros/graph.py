@@ -84,7 +84,7 @@ def record_graph(
     robot: the robot file
     out: the folder for the episodes, new or existing
     task: text stored with each episode, until /task_query brings another
-    explore_s: lets /configwm/explore drive the robot at random for this many seconds
+    explore_s: lets /configwm/recorder/explore drive the robot at random for this many seconds
     workspace: where a base may explore, as x_min,x_max,y_min,y_max in its odometry's frame
     use_sim_time: read stamps by /clock
     params: a ROS parameter file
