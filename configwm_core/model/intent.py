@@ -23,7 +23,9 @@ REQUESTS = _sentences("""
     @ belongs at the target; @ is next; @ is the target; @ this time; go with @; work with @; proceed with @;
     begin moving @; i need @ in its goal pose; lift @ and lower it onto the spot; get @ to where the image shows it;
     the job is to move @; lead @ to the far side; position @ as in the reference; transfer @ to its new place;
-    recreate the goal with @; @ ought to be at the marked place; extend @ to the target configuration; advance @
+    recreate the goal with @; @ ought to be at the marked place; extend @ to the target configuration; advance @;
+    id appreciate you moving @; have a go at @; reach the goal with @; mind pushing @; reset @ to the pictured pose;
+    the kitchen object please; it would be great to have @ at the goal; be so kind as to move @; see that @ arrives
 """)
 OTHER_TALK = _sentences("""
     i like @; i hate @; @ is pretty; @ is broken; @ is heavy; @ looks nice today; @ is already in place; @ is fine;

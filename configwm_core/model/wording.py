@@ -57,15 +57,16 @@ SHADES = _listed("coloured colored colour color bright dark deep")
 JOINERS = _listed("to into onto toward towards over back please now next first then again")
 PLAIN = (ARTICLES | PRONOUNS | SHADES | JOINERS) | _listed(
     "move push put place bring take get slide shove nudge guide steer drive carry pick up lift grab shift drag pull "
-    "roll swing rotate go do can could would will you i me want need kindly thanks ok okay lets it its in for like id goal "
-    "target position pose spot only just try continue proceed relocate reposition transfer transport deliver tow shunt "
-    "bump scoot haul send align arrange gently carefully slowly quickly there here home hey hi robot"
+    "roll swing rotate go do try continue proceed relocate reposition transfer transport deliver tow shunt bump scoot "
+    "haul send align arrange can could would will you i id me want need like kindly thanks pls plz ok okay lets hey hi "
+    "robot it its in for only just gently carefully slowly quickly there here home goal target task position pose spot"
 )
 IDIOMS = {
     **dict.fromkeys(_listed("switch-to change-to go-after concentrate-on on-to see-to attend-to hold-of"), "take"),
     **dict.fromkeys(_listed("that-is which-is thats"), "coloured"),
     **dict.fromkeys(_listed("if-you-please if-you-can if-you-could if-you-would if-you-dont-mind"), "please"),
-    **dict.fromkeys(_listed("if-possible why-dont-you all-the-way right-away"), "please"),
+    **dict.fromkeys(_listed("if-possible why-dont-you all-the-way right-away off-you-go"), "please"),
+    **dict.fromkeys(_listed("other-room other-side other-end opposite-room opposite-side"), "goal"),
 }
 
 
@@ -95,6 +96,8 @@ class Wording:
         if refusing := REFUSING.intersection(around) or QUESTIONS.intersection(around[:1]):
             raise UnknownQuery(f"has '{min(refusing)}' in it; name only the object to move")
         said = line.split()
+        if said[1:2] == ["the"] and said[0] in PLAIN:  # a verb, even if some object's name has it too
+            said[0] = "move"
         name = self._described(said)
         plain = set(around) <= PLAIN | self._describing
         self._check_places(said, name, plain)
@@ -131,7 +134,7 @@ class Wording:
         bare = [word for word in lead if word not in ARTICLES | SHADES]
         phrase = max((place for place, word in enumerate(lead) if word in ARTICLES), default=len(lead))
         other_named = len(lead) > phrase > 0 and (ARTICLES | {"it"}).intersection(lead[:phrase])
-        relations = RELATIONS | LINKS if other_named else RELATIONS
+        relations = RELATIONS | LINKS if other_named and not {"goal", "task", "go"} & set(bare[-2:]) else RELATIONS
         if relations.intersection(bare[-1:] + lead[:phrase][-1:]) or RELATIONS & inside:
             raise UnknownQuery("uses a known object only to point at something else")
         if set(self._keys[name]) <= set(said):
