@@ -38,7 +38,7 @@ class Guard:
         self._low, self._high = np.array([(axis.low, axis.high) for axis in axes]).T
         self._min_position, self._max_position = np.array([axis.bounds for axis in axes]).T
         self._max_rate = np.array([axis.max_rate or np.inf for axis in axes])
-        self._damping = np.array([axis.damping or 0.0 for axis in axes])
+        self._damping = np.array([axis.damping or 1.0 for axis in axes])
         self._joints = [axis.joint if axis.needs_joint_state else None for axis in axes]
         self._angle, self._speed = np.zeros(len(axes)), np.zeros(len(axes))
         self._measured = np.array([-np.inf if joint else np.inf for joint in self._joints])
@@ -132,16 +132,14 @@ class Guard:
 
     def _keep_inside(self, command: Array) -> Array:
         """Slow a joint as it nears a position limit, allowing for old joint state and a lagging driver."""
-        ahead_s, brake = 2 * self.robot.max_age_s, self._brake()
-        below, above = ((limit - self._angle) / ahead_s for limit in (self._min_position, self._max_position))
-        least = np.where(self._torque & (self._speed <= below), np.maximum(brake, 0), -np.inf)
-        most = np.where(self._torque & (self._speed >= above), np.minimum(brake, 0), np.inf)
-        least = np.where(self._velocity, np.minimum(below, 0), least)
-        most = np.where(self._velocity, np.maximum(above, 0), most)
+        ahead_s = 2 * self.robot.max_age_s
+        slowest = np.minimum(self._min_position - self._angle, 0) / ahead_s
+        fastest = np.maximum(self._max_position - self._angle, 0) / ahead_s
+        least, most = (np.where(self._torque, self._torque_for(speed), speed) for speed in (slowest, fastest))
         return np.clip(command, least, most)
 
-    def _brake(self) -> Array:
-        return np.clip(-self._damping * self._speed, self._low, self._high)
+    def _torque_for(self, speed: Array | float) -> Array:
+        return np.clip(self._damping * (speed - self._speed), self._low, self._high)
 
     def _stop(self, now: float) -> Array:
         """Zero for velocity, the measured pose for position, braking for torque; a gripper keeps its grip."""
@@ -154,4 +152,4 @@ class Guard:
         if braking.any():
             self._quiet_at = now + self.robot.stop_burst_s
         self.is_quiet = now >= self._quiet_at
-        return np.where(braking, self._brake(), stop)
+        return np.where(braking, self._torque_for(0), stop)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -108,6 +108,7 @@ class Robot(Settings):
     max_age_s: PositiveFloat = 0.25  # of the frame behind a command, and of the joint state
     resume_within_s: NonNegativeFloat = 1.0  # a longer gap in the plans ends the task
     stop_burst_s: float = Field(0.3, gt=0, le=2)
+    agent: dict[str, Any] = Field({})  # agent settings that suit this robot, laid over the model's
 
     @property
     def axes(self) -> tuple[Axis, ...]:

@@ -62,7 +62,10 @@ def plan_graph(
         world = world or DEFAULT_WORLD
         model = world.removesuffix("_table")
     shared = {"model": model, "robot": robot, "lockstep": lockstep, "use_sim_time": use_sim_time}
-    nodes = {"planner": shared | {"device": device}, "guard": shared | {"dry_run": dry_run}}
+    nodes = {
+        "planner": shared | {"device": device, "object_only": world == "push_t_table"},
+        "guard": shared | {"dry_run": dry_run},
+    }
     if not robot:
         nodes["sim"] = {"model": model, "world": world, "distractors": distractors, "seed": seed, "lockstep": lockstep}
     return [

@@ -17,7 +17,7 @@ from configwm_core.camera import decode
 from configwm_core.errors import InputError
 from configwm_core.goals import Goals
 from configwm_core.robot import choose_robot
-from configwm_core.settings import Settings
+from configwm_core.settings import Settings, override
 from configwm_core.status import Status
 from configwm_ros.goal_server import GoalServer
 from configwm_ros.graph import DEFAULT_MODEL
@@ -27,6 +27,7 @@ from configwm_ros.node import Node, run
 from configwm_ros.pilot import Pilot, Task
 
 OPEN_AFTER_S = 5.0
+OBJECT_ONLY = {"arrival": {"robot_tolerance": None}, "search": {"robot_weight": 0}}
 
 
 class Parameters(Settings):
@@ -36,6 +37,7 @@ class Parameters(Settings):
     goals: str = ""  # the goals folder; by default configwm/goals in ROS_HOME
     seed: NonNegativeInt = 0
     lockstep: bool = False
+    object_only: bool = False  # where the goal image shows the robot does not count
     text_encoder: str = ""
     aliases: dict[str, str] = Field({})
     agent: dict[str, Any] = Field({})
@@ -52,7 +54,7 @@ class PlannerNode(Node[Parameters]):
             seed=params.seed,
             aliases=params.aliases,
             text_encoder=params.text_encoder or None,
-            **params.agent,
+            **override(override(self.robot.agent, OBJECT_ONLY if params.object_only else {}), params.agent),
         )
         unfit = self._too_slow()
         self.goals = Goals(Path(params.goals or Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")))

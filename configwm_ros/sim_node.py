@@ -85,15 +85,10 @@ class SimNode(Node[Parameters]):
 
     def _new_scene(self) -> None:
         """Draw a start, and a goal in which every object has a new place."""
-        if self._object and self._object not in self.env.names:
-            raise InputError(f"this world has no '{self._object}': choose from {', '.join(self.env.names)}")
-        while True:
-            self._image, info = self.env.reset(
-                seed=self._seed, options={"offset": self.params.offset, "all_objects": True}
-            )
-            self._seed += 1
-            if len(self.env.objects) > 1 or self._object in ("", info["object"]):
-                break
+        wanted = None if self.env.fixed_colours else self._object or None
+        options = {"offset": self.params.offset, "all_objects": True, "object": wanted}
+        self._image, info = self.env.reset(seed=self._seed, options=options)
+        self._seed += 1
         self._object = self._object or info["object"]
         self._action, self._commanded_at, self._time = np.zeros(self.env.action_spec.size), 0.0, time.monotonic()
         self._in_transit.clear()
