@@ -83,7 +83,7 @@ class Published:
     def _span(self, state: Array, step: float) -> int:
         """The steps that are thought to lie between here and the goal."""
         if self.settings.offset is None:
-            return self.index.guess_span(state, self.goal, self.room)
+            return self.index.guess_span(state, self.goal, self.horizon)
         left = self.settings.offset - (round(step) if self.settings.shrink_span else 0)
         return min(max(left, self.horizon), self.index.longest)
 

@@ -10,8 +10,8 @@ from configwm_core.arrays import Array
 from configwm_core.model.memory import Memory
 
 LEAF_ROWS = 256
-SCORED_ROWS = 4096  # a memory with no more candidates than this is searched exactly
-SPANS = (5, 10, 20, 40, 80, 160)
+SCORED_ROWS = 16_384  # a memory with no more candidates than this is searched exactly
+MAX_SPAN = 300  # of a guess
 
 
 class Index:
@@ -34,35 +34,39 @@ class Index:
 
     def nearest(self, state: Array, goal: Array, span: int, room: int, count: int) -> Array:
         """The `count` best first rows of segments `span` steps long, the best first. `room` steps follow each."""
-        room = max(room, span)
-        wanted = int(np.ceil(len(self._leaves) * SCORED_ROWS / self._with_room[room]))
-        near = _least(_squared(self._centres - state * self._scale), wanted)
-        rows = np.concatenate([self._leaves[leaf] for leaf in near])
-        rows = rows[self.steps_left[rows] >= room]
-        if not len(rows):
-            rows = self._sample(room, SCORED_ROWS)
+        rows = self._around(state, max(room, span), SCORED_ROWS)
         errors = _keys(self.states.take(rows, 0) - state, self.states.take(rows + span, 0) - goal)
         return rows[_least(_squared(errors * self._key_scale(span)), count)]
 
-    def guess_span(self, state: Array, goal: Array, room: int) -> int:
-        """The shortest span whose best segment fits nearly as well as that of any span."""
-        spans = np.unique(np.minimum(SPANS, self.longest))
-        rows = np.concatenate([self.nearest(state, goal, int(span), room, 1) for span in spans])
-        misfit = _squared(self.states[rows] - state) + _squared(self.states[rows + spans] - goal)
+    def guess_span(self, state: Array, goal: Array, step: int) -> int:
+        """The least multiple of `step` in which episodes from near here get about as near the goal as they ever do."""
+        rows = self._around(state, step, 8 * LEAF_ROWS)
+        rows = rows[_least(_squared(self.states[rows] - state), LEAF_ROWS), None]
+        spans = np.arange(step, min(self.longest, MAX_SPAN) + 1, step)
+        ends = rows + np.minimum(spans, self.steps_left[rows])
+        misfit = (_squared(self.states[rows] - state) + _squared(self.states[ends] - goal)).min(0)
         return int(spans[np.argmax(misfit <= 2 * misfit.min())])
 
+    def _around(self, state: Array, room: int, count: int) -> Array:
+        """About `count` rows that `room` steps follow, from the leaves nearest to `state`."""
+        wanted = int(np.ceil(len(self._leaves) * count / self._with_room[room]))
+        near = _least(_squared(self._centres - state * self._scale), wanted)
+        rows = np.concatenate([self._leaves[leaf] for leaf in near])
+        rows = rows[self.steps_left[rows] >= room]
+        return rows if len(rows) else self._sample(room, count)
+
     def _sample(self, room: int, most: int) -> Array:
-        rows = self._longest_first[: self._with_room[room]]
-        return rows[:: int(np.ceil(len(rows) / most))]
+        count = self._with_room[room]
+        return self._longest_first[np.random.default_rng(0).choice(count, min(count, most), replace=False)]
 
     def _measure_keys(self, span: int) -> Array:
-        rows = self._sample(span, 2048)
+        rows = self._sample(span, 4096)
         return 1 / np.maximum(_keys(self.states[rows], self.states[rows + span]).std(0), 1e-4)
 
     def _fit_target(self, ahead: int, width: int = 512, pairs: int = 16_384) -> Callable[[Array, Array, int], Array]:
         """A regressor from state, goal and span to the state `ahead` steps on: random ReLUs and a ridge fit."""
         rng = np.random.default_rng(0)
-        rows = rng.choice(self._longest_first[: self._with_room[ahead]], pairs)
+        rows = np.resize(self._sample(ahead, pairs), pairs)
         spans = np.rint(ahead * (self.steps_left[rows] / ahead) ** rng.random(pairs)).astype(int)
         centre, scale = self.states.mean(0), 1 / self.states.std(0).max()
         size = 3 * len(centre) + 1
@@ -103,7 +107,7 @@ def _keys(starts: Array, ends: Array) -> Array:
 
 
 def _squared(vectors: Array) -> Array:
-    return np.einsum("ij,ij->i", vectors, vectors)
+    return np.einsum("...j,...j->...", vectors, vectors)
 
 
 def _least(values: Array, count: int) -> Array:
