@@ -4,6 +4,7 @@ Only the standard library is used here, since `ros2 launch` may run outside the 
 """
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from typing import Any
 from configwm_core.errors import InputError
 
 NAMESPACE = "configwm"
+SUPERVISED = {"CONFIGWM_SUPERVISED": "1"}  # a node with this in its environment ends when its parent does
 DEFAULT_WORLD, DEFAULT_MODEL = "push_t_table", "push_t"
 
 
@@ -109,7 +111,9 @@ class Running:
 
     def start(self, name: str) -> None:
         command = [sys.executable, str(Path(__file__).parent / "bin" / name), "--ros-args"]
-        self.processes[name] = subprocess.Popen(command + self._specs[name].ros_arguments, **self._popen)
+        self.processes[name] = subprocess.Popen(
+            command + self._specs[name].ros_arguments, env=os.environ | SUPERVISED, **self._popen
+        )
 
     def __enter__(self) -> "Running":
         for name in self._specs:

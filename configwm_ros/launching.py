@@ -10,7 +10,7 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 
 from configwm_core.errors import InputError
-from configwm_ros.graph import NodeSpec
+from configwm_ros.graph import SUPERVISED, NodeSpec
 
 
 def describe(graph: Callable[..., list[NodeSpec]]) -> LaunchDescription:
@@ -37,6 +37,7 @@ def _node(spec: NodeSpec) -> Node:
         package="configwm_ros",
         executable=spec.executable,
         ros_arguments=spec.ros_arguments,
+        additional_env=SUPERVISED,
         output="screen",
         on_exit=lambda event, _: [Shutdown(reason="bad input")] if event.returncode == 2 else [],
     )

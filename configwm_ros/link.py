@@ -32,12 +32,8 @@ class Peer:
     """The other end. It counts only while it is alive, alone, and of the same robot."""
 
     def __init__(self, node: Node[Any], robot: Robot, own: str, other: str, on_heard: Callable[[], None]) -> None:
-        self._sender, self._robot, self._other, self._on_heard = (
-            secrets.token_hex(8),
-            robot.fingerprint,
-            other,
-            on_heard,
-        )
+        self._sender, self._robot = secrets.token_hex(8), robot.fingerprint
+        self._own, self._other, self._on_heard = own, other, on_heard
         self._timeout_s = float(np.clip(robot.max_age_s + robot.resume_within_s, 1, 5))
         self._heard: dict[str, float] = {}
         self.last = Heartbeat()
@@ -52,7 +48,7 @@ class Peer:
     @property
     def problem(self) -> str:
         if not self.count:
-            return f"the {self._other} is not running or not answering"
+            return f"the {self._own} hears nothing from a {self._other}"
         if self.count > 1:
             return f"more than one {self._other} is running: stop the others"
         if self.last.robot != self._robot:

@@ -1,5 +1,6 @@
 """What all nodes share: validated parameters, timers that ignore /clock, diagnostics, and an orderly exit."""
 
+import os
 import signal
 from collections.abc import Callable
 from functools import cached_property
@@ -15,7 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from configwm_core.errors import InputError
 from configwm_core.settings import Settings, override, validate
-from configwm_ros.graph import NAMESPACE
+from configwm_ros.graph import NAMESPACE, SUPERVISED
 
 P = TypeVar("P", bound=Settings)
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
@@ -76,6 +77,7 @@ class Node(rclpy.node.Node, Generic[P]):
 def run(kind: Callable[[], Node[Any]]) -> None:
     """Spin a node until a signal comes. rclpy's own handlers would close the context before a stop could be sent."""
     signals: list[int] = []
+    parent = os.getppid() if SUPERVISED.keys() <= os.environ.keys() else None
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda number, _: signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -83,7 +85,7 @@ def run(kind: Callable[[], Node[Any]]) -> None:
         node, executor = kind(), SingleThreadedExecutor()
         executor.add_node(node)
         try:
-            while not signals:
+            while not signals and parent in (None, os.getppid()):
                 # With the same timeout each time, the executor serves all that is ready in turn: no flood starves it.
                 executor.spin_once(timeout_sec=0.05)
         finally:

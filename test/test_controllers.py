@@ -94,7 +94,7 @@ def test_an_example_drives_and_stops(ros_domain, tmp_path, name):
             "/diff_drive_controller/cmd_vel",
             "/configwm/client expects geometry_msgs/msg/Twist",
         ),
-        ("base_twist_stamped.yaml", "unused", "the planner is not running"),
+        ("base_twist_stamped.yaml", "unused", "hears nothing from a planner"),
     ],
 )
 def test_arming_is_refused_with_the_reason(ros_domain, name, topic, reason):

@@ -48,7 +48,7 @@ def assert_stays_still(rig):
 def test_planner_killed_and_restarted(rig):
     rig.drive()
     rig.signal("planner", signal.SIGKILL)
-    assert_stopped(rig, "fault", "planner is not running")
+    assert_stopped(rig, "fault", "hears nothing from a planner")
     rig.restart("planner")
     rig.until(lambda: "ready" in rig.statuses[-1])
     assert_stays_still(rig)

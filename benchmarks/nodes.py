@@ -1,0 +1,169 @@
+"""The figures of docs/ros-performance.md, through real nodes in real time. Each prints one JSON object.
+
+python benchmarks/nodes.py start | goals | stops | latency | soak   (see --help)
+"""
+
+import json
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+
+import numpy as np
+import psutil
+import typer
+from rig import as_hardware, robot_file, running, with_parameters
+from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from configwm_ros.graph import plan_graph
+from configwm_ros.messages import seconds
+
+PROFILE = str(Path(__file__).parents[1] / "config" / "fastdds.xml")
+app = typer.Typer(add_completion=False)
+VGA = {"width": 640, "height": 480}
+BUDGET_S = 5.0  # the protocol's: twice the offset of 25 steps
+
+
+def report(**figures):
+    print(json.dumps(figures | {"load": round(os.getloadavg()[0], 1)}))
+
+
+def spread(seconds_each):
+    values = np.percentile(seconds_each, [50, 95, 100]) * 1e3
+    return dict(zip(("median_ms", "p95_ms", "max_ms"), values.round(1).tolist(), strict=True))
+
+
+def push_t(**sim):
+    return with_parameters(plan_graph(world="push_t"), sim=sim)
+
+
+def attempt(rig):
+    """One goal under the protocol: (success, settled, status)."""
+    query = rig.new_scene()
+    name, errors = query.removeprefix("the "), []
+    rig.ask(query)
+    end = time.monotonic() + BUDGET_S
+    rig.until(lambda: errors.append(rig.truth["errors"][name]) or time.monotonic() > end or rig.status == "reached")
+    status, success, errors, end = rig.status, min(errors) < 1, [], time.monotonic() + 1
+    rig.call(Trigger, "cancel")
+    rig.until(lambda: errors.append(rig.truth["errors"][name]) or time.monotonic() > end)
+    return success, status == "reached" and max(errors) < 1, status
+
+
+@app.command()
+def start(trials: int = 10):
+    """From starting all three processes to the first command."""
+    times = []
+    for _ in range(trials):
+        began = time.monotonic()
+        with running(plan_graph(), quiet=True) as rig:
+            rig.ask("the red block")
+            rig.until(lambda: rig.commands)
+            times.append(rig.commands[0][0] - began)
+    report(trials=trials, **spread(times))
+
+
+@app.command()
+def goals(count: int = 20, distractors: int = 8, delay_s: float = 0, drop: float = 0, seed: int = 40):
+    """Push-T goals, with a camera that may be late and lose frames."""
+    with running(push_t(distractors=distractors, delay_s=delay_s, drop=drop, seed=seed), quiet=True) as rig:
+        success, settled, statuses = zip(*(attempt(rig) for _ in range(count)), strict=True)
+    report(goals=count, success=sum(success), settled=sum(settled), statuses={s: statuses.count(s) for s in statuses})
+
+
+@app.command()
+def stops(trials: int = 30):
+    """From a failure in mid-motion until the stop is received, after which no other command comes."""
+    failures = {
+        "planner_killed": (lambda: rig.signal("planner", signal.SIGKILL), lambda: rig.restart("planner")),
+        "planner_suspended": (
+            lambda: rig.signal("planner", signal.SIGSTOP),
+            lambda: rig.signal("planner", signal.SIGCONT),
+        ),
+        "camera_cut": (lambda: rig.set_sim(drop=1.0), lambda: rig.set_sim(drop=0.0)),
+    }
+    times = {name: [] for name in failures}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(as_hardware(robot_file(Path(folder)), offset=60), quiet=True) as rig,
+    ):
+        rig.arm()
+        for name, (fail, mend) in failures.items():
+            while len(times[name]) < trials:
+                rig.new_scene()
+                rig.until(
+                    lambda: rig.ask("the red block") or rig.status in ("moving", "target_lost") or rig.listen(0.3)
+                )
+                rig.listen(random.uniform(0.2, 0.4))
+                if not rig.speed:
+                    rig.call(Trigger, "cancel")
+                    continue
+                failed = time.monotonic()
+                fail()
+                rig.until(lambda: rig.status == "fault")
+                rig.until_quiet()
+                moving = [bool(it.twist.linear.x or it.twist.linear.y) for _, it in rig.commands]
+                times[name].append(rig.commands[np.flatnonzero(moving)[-1] + 1][0] - failed)
+                mend()
+                rig.arm()
+    report(trials=trials, **{name: spread(values) for name, values in times.items()})
+
+
+@app.command()
+def latency(count: int = 20):
+    """From the publishing of a 640x480 frame until the command planned from it is received."""
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = PROFILE
+    published, plans = {}, []
+    with running(push_t(**VGA), quiet=True) as rig:
+        rig.node.create_subscription(
+            Image,
+            "image",
+            lambda it, info: published.update({seconds(it.header.stamp): info["source_timestamp"] / 1e9}),
+            10,
+        )
+        rig.node.create_subscription(JointTrajectory, "plan", plans.append, 100)
+        for _ in range(count):
+            attempt(rig)
+    stamps, offset, received = np.array(list(published)), time.time() - time.monotonic(), {}
+    for at, command in rig.commands:
+        received.setdefault((command.twist.linear.x, command.twist.linear.y), at + offset)
+    times = []
+    for plan in plans:
+        first = tuple(plan.points[0].positions) if plan.points else ()
+        if first in received and 0 < np.abs(first).min() < 1:  # values at rest or at both limits identify no plan
+            frame = stamps[np.abs(stamps - seconds(plan.header.stamp)).argmin()]
+            times.append(received[first] - published[frame])
+    report(frames=len(times), camera_hz=round(1 / np.median(np.diff(stamps)), 1), **spread(times))
+
+
+@app.command()
+def soak(minutes: float = 15):
+    """Resident memory over goal after goal at 640x480. Growth counts from the end of the first minute."""
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = PROFILE
+    samples, began = [], time.monotonic()
+    with running(push_t(**VGA), quiet=True) as rig:
+        processes = {name: psutil.Process(rig.nodes.processes[name].pid) for name in ("planner", "guard")}
+        while time.monotonic() < began + 60 * minutes:
+            success = attempt(rig)[0]
+            rig.commands.clear()
+            samples.append(
+                (time.monotonic() - began, success, *(it.memory_info().rss / 1e6 for it in processes.values()))
+            )
+    when, success, *memory = np.array(samples).T
+    figures = {
+        name: {"max_mb": round(mb.max()), "growth_percent": round(100 * (mb[-1] / mb[when > 60][0] - 1), 1)}
+        for name, mb in zip(processes, memory, strict=True)
+    }
+    report(minutes=minutes, goals=len(success), success=int(success.sum()), **figures)
+
+
+if __name__ == "__main__":
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(10 + os.getpid() % 9)}
+    app()
