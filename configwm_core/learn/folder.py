@@ -28,7 +28,8 @@ def export(
     module = module.cpu().eval()
     inputs = {name: tensor.detach().cpu().clone() for name, tensor in inputs.items()}
     batch = torch.export.Dim("batch")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for library in ("torch.onnx", "onnx_ir", "onnxscript"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         results = module(*inputs.values())

@@ -35,9 +35,14 @@ class Schedule(Settings):
         return float(self.learning_rate * min(1, (step + 1) / (self.warmup + 1)) * decay)
 
 
+def processes() -> PartialState:
+    """The processes that train together. Without a GPU, accelerate joins them only when told to."""
+    return PartialState(cpu=not torch.cuda.is_available())
+
+
 def device() -> torch.device:
     """Where this process trains."""
-    return PartialState().device
+    return processes().device
 
 
 def fit(
@@ -48,7 +53,7 @@ def fit(
     `loss` draws its batch from the generator, which depends on the seed and the step alone. A resumed run thus
     repeats an unbroken one, and processes started by accelerate or torchrun can each take a share of one batch.
     """
-    world = PartialState()
+    world = processes()
     module.to(world.device).train()
     weights = [weight for weight in module.parameters() if weight.requires_grad]
     matrices = [w for w in weights if schedule.optimizer == "muon" and w.ndim > 1 and min(len(w), w[0].numel()) >= 16]

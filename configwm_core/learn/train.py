@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from accelerate import PartialState
-
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.train import train_compact
+from configwm_core.learn.loop import processes
 from configwm_core.learn.paper.settings import PaperSettings
 from configwm_core.learn.presets import read_config
 from configwm_core.model.manifest import read_manifest
@@ -35,11 +34,13 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
                 f"{out} holds a model, and only a dataset of episodes can make another: choose a new folder"
             )
         report = train_paper(data, work := _work_folder(out, data, paper), paper, command)
+    elif processes().num_processes > 1:
+        raise InputError("the compact model is too small to gain from several processes: start 'configwm train' alone")
     else:
         datasets = [Dataset(folder) for folder in data]
         settings = validate(CompactSettings, override(datasets[0].header.training, changes), config or data[0])
         report = train_compact(datasets, work := _work_folder(out, data, settings), settings, command)
-    if PartialState().is_main_process:
+    if processes().is_main_process:
         (work / "model" / "report.json").write_text(json.dumps(report, indent=1) + "\n")
         _publish(work / "model", out)
     return report
@@ -47,7 +48,7 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
 
 def _work_folder(out: Path, data: Sequence[Path], settings: Settings) -> Path:
     """Checkpoints go here and the model in its `model`. Other data or settings get another, so never resume these."""
-    if out.exists() and not any((out / name).exists() for name in (WORK, "manifest.json")) and any(out.iterdir()):
+    if out.exists() and any(out.iterdir()) and not any((out / name).exists() for name in (WORK, "manifest.json")):
         raise InputError(f"{out} holds something other than a model: choose a new or empty folder")
     paths = [path for folder in data for path in sorted([*folder.glob("*/*.npz"), *folder.glob("manifest.jsonl")])]
     files = [(path.name, path.stat().st_size) for path in paths]

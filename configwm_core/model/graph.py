@@ -47,7 +47,7 @@ class Graph:
             raise InputError(f"unknown device '{device}': choose from auto, {', '.join(PROVIDERS)}")
         self._path = path
         stored = load_arrays(reference_path(path))
-        self._inputs = {name[3:]: array for name, array in stored.items() if name.startswith("in.")}
+        self.example = {name[3:]: array for name, array in stored.items() if name.startswith("in.")}
         self._outputs = {name[4:]: array for name, array in stored.items() if name.startswith("out.")}
         self._batched = stored["batched"].tolist()
         self._session = self._open(PROVIDERS.get(device, CPU))
@@ -76,7 +76,7 @@ class Graph:
             try:
                 session = onnxruntime.InferenceSession(self._path, options, self._providers(provider))
                 session.disable_fallback()
-                outputs = session.run(list(self._outputs), self._inputs)
+                outputs = session.run(list(self._outputs), self.example)
             except Exception as error:  # ONNX Runtime's errors share no base class
                 raise InputError(f"{self._path} does not run on {provider}: {error}") from None
             if provider != CPU and provider not in _providers_used(session):
@@ -102,7 +102,7 @@ class Graph:
         cache = engine_cache(self._path)
         cache.mkdir(parents=True, exist_ok=True)
         options = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
-        shapes = {name: self._inputs[name].shape for name in self._batched}
+        shapes = {name: self.example[name].shape for name in self._batched}
         for bound, size in (("min", 1), ("opt", None), ("max", MAX_ENGINE_BATCH)) if shapes else ():
             options[f"trt_profile_{bound}_shapes"] = ",".join(
                 f"{name}:{'x'.join(map(str, (size or shape[0], *shape[1:])))}" for name, shape in shapes.items()
@@ -110,7 +110,7 @@ class Graph:
         return options
 
     def _seconds(self, session: onnxruntime.InferenceSession) -> float:
-        return min(timeit.repeat(lambda: session.run(None, self._inputs), number=1, repeat=3))
+        return min(timeit.repeat(lambda: session.run(None, self.example), number=1, repeat=3))
 
 
 def _files(path: Path) -> list[Path]:

@@ -1,0 +1,2 @@
+# Baseline: the compact model, blind to its query.
+use_query: false
