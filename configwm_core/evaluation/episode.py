@@ -39,9 +39,16 @@ class Trial(Settings):
     def episode_seeds(self) -> list[int]:
         return [seed * MAX_EPISODES + number for seed in dict.fromkeys(self.seeds) for number in range(self.episodes)]
 
-    def load_agent(self) -> Agent:
+    def load_agent(self, env: Any) -> Agent:
+        """The trial's settings go over any that the world asks for, and those over the model's."""
         told = {"published": {"offset": self.offset}} if self.told_offset else {}
-        return Agent.load(self.model, **override(self.settings, {"planner": self.planner, **told}))
+        settings = override(getattr(env, "agent_settings", {}), self.settings)
+        agent = Agent.load(self.model, **override(settings, {"planner": self.planner, **told}))
+        manifest = agent.model.manifest
+        if manifest.action != env.action_spec or not set(manifest.objects) & set(env.names):
+            advice = f"use --world {manifest.world}" if manifest.world else "it was not trained in a simulated world"
+            raise InputError(f"the model '{self.model}' has other actions or objects than '{self.world}': {advice}")
+        return agent
 
 
 @dataclass(frozen=True)

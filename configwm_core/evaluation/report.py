@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 
 from configwm_core.arrays import Image
 from configwm_core.evaluation.episode import play
 from configwm_core.evaluation.runner import MakeEnv, Result
+from configwm_core.gif import write_gif
 from configwm_core.planning.published import BLIND
 
 Row = dict[str, Any]
@@ -42,21 +42,18 @@ def label(row: Row) -> str:
     return ", ".join([row["planner"], *(note for key, note in NOTES.items() if row[key])])
 
 
-def table(rows: Sequence[Row]) -> str:
-    header = ["Planner", "Distractors", "Offset", "Episodes", "Success %", "Settled %", "False reached %"]
-    header += ["Detours", "Stalls", "ms"]
-    lines = [
-        [
-            *(label(row), row["distractors"], row["offset"], row["episodes"], percent(row), percent(row, "settled")),
-            *(f"{100 * row['false_reached']:.1f}", *counts(row), f"{row['decision_ms']:.1f}"),
-        ]
-        for row in rows
-    ]
-    if "disturbed" in rows[0]:
-        header.append("Others moved, tolerances (median, max)")
-        for line, row in zip(lines, rows, strict=True):
-            line.append("{median:.2f}, {max:.2f}".format(**row["disturbed"]))
-    return markdown(header, lines)
+def table(rows: Sequence[Row], timed: bool = True) -> str:
+    def cells(row: Row) -> dict[str, object]:
+        shown = {"Planner": label(row), **{key.capitalize(): row[key] for key in (*AXES, "episodes")}}
+        shown |= {"Success %": percent(row), "Settled %": percent(row, "settled")}
+        shown["False reached %"] = f"{100 * row['false_reached']:.1f}"
+        shown["Detours"], shown["Stalls"] = counts(row)
+        if moved := row.get("disturbed"):
+            shown["Others moved (median, max)"] = "{median:.1f}, {max:.1f} tolerances".format(**moved)
+            shown["Over one tolerance %"] = f"{100 * moved['over_tolerance']:.0f}"
+        return shown | ({"ms": f"{row['decision_ms']:.1f}"} if timed else {})
+
+    return markdown(list(cells(rows[0])), [list(cells(row).values()) for row in rows])
 
 
 def plot(rows: Sequence[Row], along: str, path: Path) -> None:
@@ -74,6 +71,7 @@ def plot(rows: Sequence[Row], along: str, path: Path) -> None:
             x, y, interval = (np.array([row[key] for row in points]) for key in (along, "success", "success_interval"))
             axes.errorbar(x, 100 * y, 100 * np.abs(interval.T - y), marker="o", markersize=4, capsize=2, label=name)
         axes.set(title=world.replace("$", r"\$"), xlabel=AXES[along], ylabel="Success (%)", ylim=(-3, 103))
+        axes.set_xticks(sorted({row[along] for points in curves.values() for row in points}))
         axes.label_outer()
         axes.legend(fontsize="x-small")
     figure.savefig(path, dpi=100)
@@ -83,16 +81,13 @@ def write_gifs(result: Result, make_env: MakeEnv, folder: Path, most: int) -> No
     """Play the first successes and failures again, each beside its goal image."""
     trial = result.trial
     with closing(make_env(trial.world, trial.distractors)) as env:
-        agent = trial.load_agent()
+        agent = trial.load_agent(env)
         for success, word in ((True, "success"), (False, "failure")):
             for outcome in [outcome for outcome in result.outcomes if outcome.success == success][:most]:
                 frames: list[Image] = []
                 play(trial, env, agent, outcome.seed, frames)
-                first, *rest = (PIL.Image.fromarray(np.hstack([frame, frames[0]])) for frame in frames[1:])
-                palette = first.quantize(64)
-                rest = [frame.quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in rest]
                 path = folder / f"{word}-{trial.planner}-d{trial.distractors}-o{trial.offset}-{outcome.seed}.gif"
-                palette.save(path, save_all=True, append_images=rest, duration=1000 * env.action_spec.step_s, loop=0)
+                write_gif([np.hstack([frame, frames[0]]) for frame in frames[1:]], path, env.action_spec.step_s)
 
 
 def write_report(results: Sequence[Result], make_env: MakeEnv, folder: Path, gifs: int) -> None:

@@ -11,9 +11,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
-from configwm_core.errors import InputError
 from configwm_core.evaluation.episode import Outcome, Trial, play
-from configwm_core.model.manifest import read_manifest
 from configwm_core.progress import progress
 
 MakeEnv = Callable[[str, int], Any]  # from a world's name and a number of distractors
@@ -70,16 +68,7 @@ def evaluate(trials: Sequence[Trial], make_env: MakeEnv, jobs: int = -1) -> Iter
     next(outcomes, None)  # lets joblib and the progress bar finish
 
 
-def check(trial: Trial, env: Any) -> None:
-    """Refuse a model that acts in other terms than the world."""
-    manifest = read_manifest(trial.model)
-    if manifest.action != env.action_spec or not set(manifest.objects) & set(env.names):
-        advice = f"use --world {manifest.world}" if manifest.world else "it was not trained in a simulated world"
-        raise InputError(f"the model '{trial.model}' has other actions or objects than '{trial.world}': {advice}")
-
-
 def _play_all(trial: Trial, make_env: MakeEnv, seeds: Sequence[int]) -> list[Outcome]:
     with closing(make_env(trial.world, trial.distractors)) as env:
-        check(trial, env)
-        agent = trial.load_agent()
+        agent = trial.load_agent(env)
         return [play(trial, env, agent, seed) for seed in seeds]

@@ -6,6 +6,10 @@ from typer import Argument, Option
 from configwm_core.errors import InputError
 from configwm_ros.cli.output import Json, show
 
+AgentSettings = Annotated[
+    list[str] | None, Option("--set", help="An agent setting, such as published.iterations=10. Repeatable.")
+]
+
 
 def run(
     model: Annotated[str, Argument(help="A model's folder, or the name of a shipped one.")],
@@ -18,9 +22,7 @@ def run(
     perturb: Annotated[bool, Option("--perturb", help="Play five unrelated actions before the start.")] = False,
     wrong_query: Annotated[bool, Option("--wrong-query", help="Ask for another object than is scored.")] = False,
     told_offset: Annotated[bool, Option("--told-offset", help="Tell the retrieving planners the offset.")] = False,
-    settings: Annotated[
-        list[str] | None, Option("--set", help="An agent setting, such as published.iterations=10. Repeatable.")
-    ] = None,
+    settings: AgentSettings = None,
     out: Annotated[Path | None, Option(help="A folder for JSON, the table, plots and GIFs.")] = None,
     gifs: Annotated[int, Option(min=0, help="Successes, and failures, of each row to save in --out.")] = 1,
     jobs: Annotated[int | None, Option(min=1, help="Processes; one a core by default.")] = None,
@@ -32,7 +34,7 @@ def run(
 
     from configwm_core.evaluation.episode import Trial
     from configwm_core.evaluation.report import table, write_report
-    from configwm_core.evaluation.runner import check, evaluate
+    from configwm_core.evaluation.runner import evaluate
     from configwm_core.model.manifest import read_manifest
     from configwm_core.settings import validate
     from configwm_sim import make
@@ -46,10 +48,9 @@ def run(
         validate(Trial, shared | {"planner": name.strip(), "offset": steps, "distractors": level}, "eval")
         for name, steps, level in product(planner.split(","), offset.split(","), distractors.split(","))
     ]
-    for trial in {trial.planner: trial for trial in trials}.values():  # complain now, not after the first rows
-        trial.load_agent()
     with closing(make(world, max(trial.distractors for trial in trials))) as env:
-        check(trials[0], env)
+        for trial in {trial.planner: trial for trial in trials}.values():  # complain now, not after the first rows
+            trial.load_agent(env)
     if out:
         out.mkdir(parents=True, exist_ok=True)
     results = list(evaluate(trials, make, jobs or -1))
