@@ -96,7 +96,7 @@ class Guard:
             self.fault("the planner sent a plan that is not finite or has the wrong shape")
         elif not (plan.captured <= now + CLOCK_SKEW_S and np.isfinite([plan.captured, plan.start]).all()):
             self.fault("a plan is dated in the future: synchronise the clocks of the planner's and guard's machines")
-        else:
+        elif not self._plan or now < plan.captured + self.robot.max_age_s:  # late plans keep no task alive
             self._plan = TimedPlan(plan.token, plan.actions, min(plan.captured, now), plan.start)
 
     def command(self, now: float) -> Array | None:

@@ -116,8 +116,8 @@ class GuardNode(Node[Parameters]):
         self.guard.observe(state.name, state.position, state.velocity, measured)
 
     async def _enable(self, request: Any, response: Any) -> Any:
-        self._arms_itself = False
         if not request.data:
+            self._arms_itself = False
             self.guard.disarm(self._how_to_arm)
             self._tick()
             response.success, response.message = True, "disarmed"

@@ -89,6 +89,15 @@ def test_a_short_gap_pauses_and_a_long_one_ends_the_task():
     assert guard.token not in ("", token)
 
 
+def test_plans_that_all_come_too_late_end_the_task():
+    guard = armed(VELOCITY)
+    token = guard.token
+    for now in np.arange(0, 1.5, 0.1):
+        plan(guard, [[0.1]], now, age=0.3)
+        assert guard.command(now) is None
+    assert guard.token != token
+
+
 def test_arming_again_does_not_resume_a_task():
     guard = armed(VELOCITY)
     old = TimedPlan(guard.token, np.array([[0.1]]), 0, 0)
@@ -188,7 +197,7 @@ def test_whatever_happens_motion_is_bounded_fresh_and_asked_for(events):
         if "plan" in event:
             token = first if event == "old plan" else guard.token
             guard.accept(TimedPlan(token, np.full((3, 1), value), now - seconds, now), now)
-            if token and token == guard.token:
+            if token and token == guard.token and seconds <= 0.25:
                 valid_until = now - seconds + 0.25
         elif event == "arm":
             guard.arm(now)
