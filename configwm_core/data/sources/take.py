@@ -1,0 +1,60 @@
+"""What every reader hands to the importer."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from configwm_core.actions import ActionSpec, Channel
+from configwm_core.arrays import Array, Image
+from configwm_core.errors import InputError
+from configwm_core.robot import Robot
+from configwm_core.settings import Settings
+
+
+class ImportSettings(Settings):
+    """Whatever is left out comes from the robot file, or else from the data."""
+
+    robot: Robot | None = None
+    camera: str | None = None
+    command: str | None = None
+    step_s: float | None = Field(None, ge=0.005, le=10)
+    kind: Literal["velocity", "position", "torque"] | None = None
+    size: int = Field(192, ge=32, le=512)
+
+
+@dataclass(frozen=True)
+class Take:
+    """One continuous recording, at the camera's own rate."""
+
+    name: str
+    spec: ActionSpec
+    times: Array  # (N,) seconds at which the frames were captured
+    actions: Array  # (N - 1, A) the mean action between each frame and the next; nan where it is not known
+    frames: Callable[[Sequence[int]], Iterator[Image | InputError]]  # decodes those of some rising indices
+    task: str = ""
+    note: str = ""
+
+
+def choose(what: str, wanted: str | None, found: Collection[str], source: object) -> str:
+    """The one that was asked for, or the only one."""
+    if wanted in found or (wanted is None and len(found) == 1):
+        return wanted or next(iter(found))
+    if not found:
+        raise InputError(f"{source} has no {what} that can be read")
+    problem = f"no {what} '{wanted}'" if wanted else f"more than one {what}"
+    raise InputError(f"{source} has {problem}: choose with --{what} from {', '.join(sorted(found))}")
+
+
+def spec_of(actions: Array, channels: Sequence[Channel], step_s: float) -> ActionSpec:
+    """`channels` with the limits that `actions` (N, A) reach. Those of a velocity or torque are even about zero."""
+    fitted, known = [], actions[np.isfinite(actions).all(1)]
+    if not len(known):
+        raise InputError("the data holds no actions")
+    for channel, low, high in zip(channels, known.min(0).tolist(), known.max(0).tolist(), strict=True):
+        if channel.kind != "position":
+            low, high = min(low, -high), max(high, -low)
+        fitted.append(channel.model_copy(update={"low": low - (low == high), "high": high + (low == high)}))
+    return ActionSpec(channels=tuple(fitted), step_s=step_s)

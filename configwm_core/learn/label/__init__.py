@@ -1,0 +1,1 @@
+"""Masks for real recordings, from one click on each thing."""

@@ -1,0 +1,107 @@
+"""Clicks teach a small network, which points SAM at more keyframes, which teach the network again."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeInt
+
+from configwm_core.arrays import Array, Image
+from configwm_core.data.dataset import Dataset, Labels
+from configwm_core.data.sheet import contact_sheet
+from configwm_core.data.tracks import Tracks, doubts
+from configwm_core.errors import InputError
+from configwm_core.learn.label.marks import Marks
+from configwm_core.learn.label.sam import Sam, box_of
+from configwm_core.learn.label.student import SIDE, Keyframe, Student
+from configwm_core.pixels import shrink
+from configwm_core.progress import progress
+from configwm_core.settings import Settings
+
+MIN_AGREEMENT = 0.6  # intersection over union of the network's guess and SAM's answer
+
+
+class LabelSettings(Settings):
+    segmenter: str = "facebook/sam2.1-hiera-tiny"
+    keyframes: NonNegativeInt = 24
+    steps: int = Field(1800, ge=60)
+    seed: NonNegativeInt = 0
+
+
+@dataclass(frozen=True)
+class Labelled:
+    episodes: int
+    doubtful: dict[int, str]  # why, by episode
+    sheet: Path
+
+
+def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
+    """Write masks for every episode, and a contact sheet of them."""
+    parts, numbers = marks.parts, dataset.numbers()
+    if any(map(dataset.is_labelled, numbers)) and not Marks.load(dataset.folder).marks:
+        raise InputError(f"{dataset.folder} has masks already: to replace them, delete its labels folder first")
+    torch.manual_seed(settings.seed)
+    rng = np.random.default_rng(settings.seed)
+    sam, student = Sam(settings.segmenter), Student(len(parts))
+    keyframes = _from_marks(dataset, marks, sam)
+    marks.save(dataset.folder)
+    for _ in range(2):
+        student.learn(keyframes, settings.steps // 6, settings.seed)
+        frames = _telling_frames(dataset, student, settings.keyframes // 2, rng)
+        keyframes += [_from_guess(frame, student, sam) for frame in progress(frames, "outlining keyframes")]
+    student.learn(keyframes, settings.steps * 2 // 3, settings.seed)
+
+    tracks = {}
+    for number in progress(numbers, "labelling"):
+        masks = student.masks(dataset.episode(number).frames)
+        dataset.write_labels(number, Labels(masks, marks.objects))
+        tracks[number] = Tracks.of(masks)
+    found = doubts(tracks, parts)
+    sheet = contact_sheet(dataset, parts, {number: doubt.frame for number, doubt in found.items()})
+    return Labelled(len(numbers), {number: doubt.reason for number, doubt in found.items()}, sheet)
+
+
+def _from_marks(dataset: Dataset, marks: Marks, sam: Sam) -> list[Keyframe]:
+    keyframes = []
+    for (number, index), group in groupby(marks.marks, lambda mark: (mark.episode, mark.frame)):
+        frame = dataset.episode(number).frames[index]
+        places = {mark.name: np.reshape(mark.at, (-1, 2)) / frame.shape[1::-1] for mark in group}
+        masks = np.zeros((len(marks.parts), SIDE, SIDE), np.float32)
+        sam.look(frame)
+        for name, place in places.items():
+            others = [points.mean(0) for other, points in places.items() if other != name]
+            mask = sam.at_point(place[0], others) if len(place) == 1 else sam.in_box(np.sort(place, 0).ravel())
+            if not 0 < mask.mean() < 0.3:
+                raise InputError(f"found no {name} where you pointed: aim at its middle, or give a box round it")
+            masks[marks.parts.index(name)] = shrink(mask.astype(np.float32), SIDE)
+        keyframes.append(Keyframe.of(frame, masks))
+    return keyframes
+
+
+def _telling_frames(dataset: Dataset, student: Student, count: int, rng: np.random.Generator) -> list[Image]:
+    """From all over the dataset: by turns any frame, and the one of several that the network is least sure of."""
+    frames = []
+    for turn, number in enumerate(np.resize(rng.permutation(dataset.numbers()), count)):
+        choices = rng.choice(dataset.episode(number).frames, 16 if turn % 2 else 1)
+        frames.append(choices[np.argmax(_haze(student.masks(choices)))])
+    return frames
+
+
+def _haze(masks: Array) -> Array:
+    cover = masks / 255
+    return (np.minimum(cover, 1 - cover).sum((2, 3)) / (1 + cover.sum((2, 3)))).sum(1)
+
+
+def _from_guess(frame: Image, student: Student, sam: Sam) -> Keyframe:
+    sam.look(frame)
+    guesses = student.masks([frame])[0]
+    masks = np.zeros((len(guesses), SIDE, SIDE), np.float32)
+    for part, guess in enumerate(guesses > 127):
+        if guess.any():
+            answer = shrink(sam.in_box(box_of(guess)).astype(np.float32), SIDE)
+            coarse = shrink(answer, len(guess)) > 0.5
+            if (coarse & guess).sum() > MIN_AGREEMENT * (coarse | guess).sum():
+                masks[part] = answer
+    return Keyframe.of(frame, masks)

@@ -1,0 +1,41 @@
+"""`configwm import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from configwm_ros.cli.output import Json, show
+
+
+def run(
+    sources: Annotated[list[Path], Argument(help="Recordings, bags, folders of them, LeRobot folders or HDF5 files.")],
+    out: Annotated[Path, Option(help="The dataset folder, new or existing.")],
+    robot: Annotated[Path | None, Option(help="The robot file, unless the topics are obvious.")] = None,
+    camera: Annotated[str | None, Option(help="The camera's topic or column, if there are several.")] = None,
+    command: Annotated[str | None, Option(help="The Twist topic or action column, if there are several.")] = None,
+    step: Annotated[float | None, Option(help="Seconds in one step of the model.")] = None,
+    kind: Annotated[str | None, Option(help="Of LeRobot or HDF5 actions: velocity, position or torque.")] = None,
+    size: Annotated[int | None, Option(help="Side of the stored frames, in pixels.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn recordings into a dataset, or add the new ones to it. Needs no ROS."""
+    from configwm_core.data.dataset import Dataset
+    from configwm_core.data.importing import describe, import_data
+    from configwm_core.data.sources.take import ImportSettings
+    from configwm_core.errors import InputError
+    from configwm_core.robot import load_robot
+    from configwm_core.settings import validate
+
+    if robot and (command or kind):
+        raise InputError("the robot file names the commands and their kinds: leave out --command and --kind")
+    given = {"robot": robot and load_robot(robot), "camera": camera, "command": command, "step_s": step}
+    given |= {"kind": kind, "size": size}
+    settings = validate(ImportSettings, {key: value for key, value in given.items() if value is not None}, "import")
+    result = import_data(sources, out, settings)
+    lines = [
+        *result.notes,
+        f"Added {result.episodes} episodes ({result.frames} frames) to {out}; it had {result.known} of them already.",
+        f"Actions: {describe(Dataset(out).header.action)}.",
+    ]
+    show(vars(result), "\n".join(lines), as_json)

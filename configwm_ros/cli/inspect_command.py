@@ -1,0 +1,41 @@
+"""`configwm inspect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from configwm_ros.cli.output import Json, show
+
+
+def run(
+    data: Annotated[Path, Argument(help="The dataset.")],
+    plot: Annotated[Path | None, Option(help="Where to write the plots. Default: DATA/inspect.png.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether a dataset is fit to train on."""
+    from configwm_core.data.dataset import Dataset
+    from configwm_core.data.inspection import Survey, problems
+
+    survey = Survey.of(Dataset(data))
+    found = survey.figures()
+    faults = problems(found, survey.spec)
+    survey.plot(plot := (plot or data / "inspect.png").with_suffix(".png"))
+
+    def shares(key: str) -> str:
+        return ", ".join(f"{name} {share:.0%}" for name, share in found[key].items())
+
+    rows = {
+        "data": "{episodes} episodes ({labelled} labelled), {frames} frames, {minutes:.1f} minutes".format(**found),
+        "camera": found["camera_hz"] and "{camera_hz:.1f} Hz, {gaps} gaps ({gap_s:.1f} s)".format(**found),
+        "idle": f"{found['idle']:.0%}",
+        "coverage": shares("coverage"),
+        "moving": shares("moving"),
+        "delay": "not measurable" if found["delay_s"] is None else f"{found['delay_s']:.2f} s from command to motion",
+        "plots": plot,
+    }
+    lines = [f"{key:9}{text}" for key, text in rows.items() if text]
+    lines += [f"Problem: {fault}." for fault in faults] or ["No problems found."]
+    if found["labelled"] < found["episodes"]:
+        lines.append("Training needs masks: run 'configwm label' next.")
+    show(found | {"problems": faults, "plot": str(plot)}, "\n".join(lines), as_json)
