@@ -47,6 +47,7 @@ class Foreign(gymnasium.Env[Image, Array]):
         self.names = self.objects = (task.name,)
         self.model_name, self.long_offset = task.model_name, task.long_offset
         self._goal: Array | None = None
+        self._ended = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Image, dict[str, Any]]:
         super().reset(seed=seed)
@@ -54,7 +55,8 @@ class Foreign(gymnasium.Env[Image, Array]):
         offset, extra = options.get("offset"), {}
         self._tracks = self._donors[0] if self.distractors else []  # made first, since that runs the environment
         self._goal, self._spread = None, 1.0 if offset is None else self._usual_spread
-        self.rng = np.random.default_rng([TRAINING if offset is None else EVALUATION, self.np_random.integers(2**63)])
+        stream = TRAINING if offset is None else EVALUATION
+        self.rng = np.random.default_rng([stream, int(self.np_random.integers(2**63))])
         if offset is None:
             self._begin(int(self.rng.integers(2**31)))
             self._draw_distractors()
@@ -205,7 +207,7 @@ def make(name: str, distractors: int = 0, size: tuple[int, int] | None = None) -
     try:
         if name.startswith("swm/"):
             import_module("stable_worldmodel")
-        env = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True)
+        env: Any = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True)
         env.reset(seed=0)
         if np.ndim(env.render()) != 3:
             raise TypeError("it does not render to rgb_array")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from pydantic import Field, NonNegativeInt, field_validator
 
 from configwm_core.data.dataset import Dataset
