@@ -32,11 +32,14 @@ def cem(
 ) -> Array:
     """Actions (T, A) within the limits that cost no more than `start`. `cost` maps (N, T, A) to (N,)."""
     low, high = (np.broadcast_to(limit, start.shape).copy() for limit in (limits.low, limits.high))
-    mean = start
-    for _ in range(settings.iterations):
-        samples = mean + std * rng.standard_normal((settings.samples, *start.shape), np.float32)
+    mean, count = start, settings.samples * start.size
+    noise = rng.standard_normal(2 * count, np.float32)  # drawing is most of the work, so each round reads a window
+    for first in rng.integers(count, size=settings.iterations):
+        samples = noise[first : first + count].reshape(-1, *start.shape) * std + mean
         samples[0] = mean
-        elites = samples[np.argpartition(cost(samples.clip(low, high)), settings.elites - 1)[: settings.elites]]
-        mean, std = elites.mean(0), elites.std(0, ddof=1)
+        costs = cost(np.minimum(np.maximum(samples, low), high))
+        elites = samples[np.argpartition(costs, settings.elites - 1)[: settings.elites]]
+        mean = elites.sum(0) / len(elites)
+        std = np.sqrt(np.square(elites - mean).sum(0) / (len(elites) - 1))
     finalists = np.stack([start, mean]).clip(low, high)
     return finalists[np.argmin(cost(finalists))]
