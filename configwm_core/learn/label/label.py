@@ -1,5 +1,6 @@
 """Clicks teach a small network, which points SAM at more keyframes, which teach the network again."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,9 +14,10 @@ from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.sheet import contact_sheet
 from configwm_core.data.tracks import Tracks, doubts
 from configwm_core.errors import InputError
+from configwm_core.learn.label.keyframe import SIDE, Keyframe
 from configwm_core.learn.label.marks import Marks
 from configwm_core.learn.label.sam import Sam, box_of
-from configwm_core.learn.label.student import SIDE, Keyframe, Student
+from configwm_core.learn.label.student import Student
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 from configwm_core.settings import Settings
@@ -45,12 +47,16 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
     sam, student = Sam(settings.segmenter), Student(len(parts))
-    keyframes = _from_marks(dataset, marks, sam)
+    glimpses = [rng.choice(dataset.episode(number).frames).copy() for number in np.resize(rng.permutation(numbers), 15)]
+    background = np.median([shrink(frame, SIDE) for frame in glimpses], 0)
+    keyframes = [Keyframe.of(*marked, background) for marked in _from_marks(dataset, marks, sam)]
     marks.save(dataset.folder)
     for _ in range(2):
         student.learn(keyframes, settings.steps // 6, settings.seed)
-        frames = _telling_frames(dataset, student, settings.keyframes // 2, rng)
-        keyframes += [_from_guess(frame, student, sam) for frame in progress(frames, "outlining keyframes")]
+        frames = progress(_telling_frames(dataset, student, settings.keyframes // 2, rng), "keyframes")
+        tried = [Keyframe.of(frame, _from_guess(frame, student, sam), background) for frame in frames]
+        whole = [key for key in tried if key.known.all()]  # a thing that was missed may lie in another's mask
+        keyframes += whole if 2 * len(whole) >= len(tried) else tried
     student.learn(keyframes, settings.steps * 2 // 3, settings.seed)
 
     tracks = {}
@@ -63,8 +69,7 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
     return Labelled(len(numbers), {number: doubt.reason for number, doubt in found.items()}, sheet)
 
 
-def _from_marks(dataset: Dataset, marks: Marks, sam: Sam) -> list[Keyframe]:
-    keyframes = []
+def _from_marks(dataset: Dataset, marks: Marks, sam: Sam) -> Iterator[tuple[Image, Array]]:
     for (number, index), group in groupby(marks.marks, lambda mark: (mark.episode, mark.frame)):
         frame = dataset.episode(number).frames[index]
         places = {mark.name: np.reshape(mark.at, (-1, 2)) / frame.shape[1::-1] for mark in group}
@@ -76,8 +81,7 @@ def _from_marks(dataset: Dataset, marks: Marks, sam: Sam) -> list[Keyframe]:
             if not 0 < mask.mean() < 0.3:
                 raise InputError(f"found no {name} where you pointed: aim at its middle, or give a box round it")
             masks[marks.parts.index(name)] = shrink(mask.astype(np.float32), SIDE)
-        keyframes.append(Keyframe.of(frame, masks))
-    return keyframes
+        yield frame, masks
 
 
 def _telling_frames(dataset: Dataset, student: Student, count: int, rng: np.random.Generator) -> list[Image]:
@@ -94,7 +98,7 @@ def _haze(masks: Array) -> Array:
     return (np.minimum(cover, 1 - cover).sum((2, 3)) / (1 + cover.sum((2, 3)))).sum(1)
 
 
-def _from_guess(frame: Image, student: Student, sam: Sam) -> Keyframe:
+def _from_guess(frame: Image, student: Student, sam: Sam) -> Array:
     sam.look(frame)
     guesses = student.masks([frame])[0]
     masks = np.zeros((len(guesses), SIDE, SIDE), np.float32)
@@ -104,4 +108,4 @@ def _from_guess(frame: Image, student: Student, sam: Sam) -> Keyframe:
             coarse = shrink(answer, len(guess)) > 0.5
             if (coarse & guess).sum() > MIN_AGREEMENT * (coarse | guess).sum():
                 masks[part] = answer
-    return Keyframe.of(frame, masks)
+    return masks

@@ -1,7 +1,6 @@
 """A small network that learns from the keyframes and then outlines every frame, in about a millisecond each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,27 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from configwm_core.arrays import Array, Image
+from configwm_core.learn.label.keyframe import SIDE, Keyframe
 from configwm_core.learn.loop import Schedule, device, fit
 from configwm_core.pixels import shrink
 
-SIDE, CROP = 192, 96  # masks come out at half the size of the pixels
-BATCH = 16
-
-
-@dataclass(frozen=True)
-class Keyframe:
-    pixels: Image  # (SIDE, SIDE, 3)
-    masks: Array  # float32 coverage, (P, SIDE, SIDE)
-    known: Array  # bool (P,): an empty mask that is not known teaches nothing
-
-    @classmethod
-    def of(cls, frame: Image, masks: Array) -> "Keyframe":
-        """Where masks overlap the smaller one wins: a box round a large thing often takes in a small one."""
-        free = np.ones_like(masks[0])
-        for part in np.argsort(masks.sum((1, 2))):
-            masks[part] = np.minimum(masks[part], free)
-            free -= masks[part]
-        return cls(shrink(frame, SIDE), masks, masks.max((1, 2)) > 0)
+CROP, BATCH = 96, 16
 
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
