@@ -32,7 +32,7 @@ from configwm_core.data.sources.take import ImportSettings
 from configwm_core.progress import progress
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph, record_graph
-from configwm_ros.messages import image_message
+from configwm_ros.messages import LATCHED, image_message
 
 ROBOT = str(Path(__file__).with_name("robot.yaml"))
 EPISODE_S = 30.0
@@ -73,7 +73,7 @@ def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, 
     rows = []
     with Client() as client, Running(plan_graph(str(model), ROBOT), stderr=subprocess.DEVNULL):
         hardware, began = Hardware(client.node, scene), time.monotonic()
-        goals = client.node.create_publisher(Image, "goal_image", 1)
+        goals = client.node.create_publisher(Image, "goal_image", LATCHED)
         succeed(client, SetBool, "enable", data=True)
         for _ in progress(range(trials), "trials"):
             query, goal = scene.draw_trial()
@@ -87,9 +87,7 @@ def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, 
             status = client.statuses[-1]
             client.call(Trigger, "cancel")
             client.listen(1)
-            rows.append(
-                {"query": query, "status": status, "arrived_s": min(arrived_s, limit_s), "error": scene.error()}
-            )
+            rows.append({"query": query, "status": status, "arrived_s": arrived_s, "error": scene.error()})
         camera_hz = hardware.frames / (time.monotonic() - began)
     return {
         "success": sum(row["arrived_s"] < limit_s for row in rows),
