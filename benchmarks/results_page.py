@@ -75,11 +75,11 @@ def sections(rows: Rows) -> Iterator[tuple[str, str]]:
     def quoted(title: str, figures: Sequence[float]) -> list[str]:
         return [f"*{title}*", *(f"*{figure}*" for figure in figures), *[""] * (len(WORLDS) - len(figures))]
 
+    def share(key: str) -> Callable[[Row], str]:
+        return lambda row: f"{100 * row[key]:.1f}"
+
     def stopping(title: str, name: str) -> list[list[str]]:
-        return [
-            line(f"{title}: settled", name, lambda row: percent(row, "settled")),
-            line(f"{title}: false `reached`", name, lambda row: f"{100 * row['false_reached']:.1f}"),
-        ]
+        return [line(f"{title}, {key.replace('_', ' ')}", name, share(key)) for key in ("settled", "false_reached")]
 
     def beside(name: str, world: str) -> str:
         figures = (PLANNERS | ABLATIONS)[name][2]
@@ -90,7 +90,10 @@ def sections(rows: Rows) -> Iterator[tuple[str, str]]:
     for world in WORLDS:
         if all((world, f"d{level}") in rows for level in range(9)):
             rows[world, "mean"] = pooled([rows[world, f"d{level}"] for level in range(9)])
-    short = [line("**Mean of d0 to d8**", "mean"), *(line(f"d{level}", f"d{level}") for level in range(9))]
+    short = [
+        line("**Mean of d0 to d8**", "mean", share("success")),
+        *(line(f"d{level}", f"d{level}") for level in range(9)),
+    ]
     short += [*stopping("d0", "d0")[:1], *stopping("d8", "d8")[:1], *stopping("Mean", "mean")]
     short += [line("`random`", "random"), line("`still`", "still")]
     short += [quoted(f"ConfigWM, {name}", figures) for name, figures in CONFIGWM.items()]
@@ -109,7 +112,8 @@ def sections(rows: Rows) -> Iterator[tuple[str, str]]:
     yield "planners", markdown(header, [[name, *(beside(name, world) for world in WORLDS)] for name in PLANNERS])
     named = {"`auto`": "long d0"} | {name: name for name in PLANNERS}
     yield "behaviour", markdown(header, [line(*pair, lambda row: ", ".join(counts(row))) for pair in named.items()])
-    yield "ablations", markdown(["", WORLDS[ABLATED]], [[name, beside(name, ABLATED)] for name in ABLATIONS])
+    ablations = [[name, *(beside(name, world) for world in ABLATED)] for name in ABLATIONS]
+    yield "ablations", markdown(["", *(WORLDS[world] for world in ABLATED)], ablations)
     yield from zip(("summary", "findings"), findings(rows), strict=True)
 
     def still(where: str) -> Callable[[Row], str]:
@@ -118,9 +122,7 @@ def sections(rows: Rows) -> Iterator[tuple[str, str]]:
     absent = [line("From the frames", "absent", still("frame")), line("From the goal image", "absent", still("goal"))]
     yield "absent", markdown(header, absent)
     yield "language", _language(rows.get(("", "language"), {}))
-    costly = [row["episodes"] for (_, name), row in rows.items() if name in PLANNERS]
-    yield "fewer", str(min(costly, default=0))
-    yield "between", str(min((row["episodes"] for (_, name), row in rows.items() if "offset " in name[:7]), default=0))
+    yield "fewer", str(min((row["episodes"] for (_, name), row in rows.items() if name in PLANNERS), default=0))
 
 
 def _language(tally: dict[str, Any]) -> str:

@@ -10,8 +10,8 @@ from configwm_sim import make
 WORLDS = {"two_room": "Two-Room", "push_t": "Push-T", "cube": "Cube", "reacher": "Reacher"}
 LONG = {world: make(world).long_offset for world in WORLDS}
 BETWEEN = (50, 75)
-ABLATED = "push_t"
-FEWER = 10  # episodes for each seed, for the published planners
+ABLATED = ("two_room", "reacher")
+FEWER = 20  # episodes for each seed, for the published planners
 
 # Each name has its planner, its settings, and Anchored Planning's figures in the order of WORLDS.
 Variant = tuple[str, dict[str, Any], tuple[float, ...] | None]
@@ -22,6 +22,7 @@ PLANNERS: dict[str, Variant] = {
     "`ap_cem`": ("ap_cem", {}, (46.9, 69.5, 46.9, 75.8)),
     "`ap_rank`": ("ap_rank", {}, (98.4, 66.4, 73.4, 96.9)),
     "`direct`": ("direct", {}, (99.2, 51.6, 82.0, 99.2)),
+    "`ap_rank`, whitened key": ("ap_rank", {"whiten": True}, None),
     "`ap_rank`, not told": ("ap_rank", {"offset": None}, None),
 }
 ABLATIONS: dict[str, Variant] = {
@@ -58,7 +59,7 @@ def _rows(world: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for level in (0, 8):
         yield "long", f"long d{level}", long | {"distractors": level}
     for offset in BETWEEN:
-        yield "long", f"offset {offset}", {"offset": offset, "distractors": 8, "episodes": 2 * FEWER}
+        yield "long", f"offset {offset}", {"offset": offset, "distractors": 8, "episodes": FEWER}
     for planner in ("random", "still"):
         yield "short", planner, {"planner": planner, "distractors": 8}
         yield "long", f"long {planner}", long | {"planner": planner, "distractors": 8}
@@ -69,7 +70,7 @@ def _rows(world: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
     if world == "push_t":
         for planner in ("auto", "random", "still"):
             yield "short", f"table {planner}", {"world": "push_t_table", "offset": 50, "planner": planner}
-    for part, variants in (("published", PLANNERS), ("ablations", ABLATIONS if world == ABLATED else {})):
+    for part, variants in (("published", PLANNERS), ("ablations", ABLATIONS if world in ABLATED else {})):
         for name, (planner, published, _) in variants.items():
             settings = {"published": published, "arrival": {"patience_s": 1000}}  # only the budget ends a failure
             told = "offset" not in published

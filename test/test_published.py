@@ -136,7 +136,7 @@ def test_retrieval_agrees_with_scoring_every_row(episodes, agreement):
     keys, index = np.hstack([starts, ends, ends - starts]), Index(memory)
     agreed = [
         rows[np.square((keys - np.r_[state, goal, goal - state]) / keys.std(0)).sum(1).argmin()]
-        == index.nearest(state, goal, span, 5, 8)[0]
+        == index.nearest(state, goal, span, 5, 8, whiten=True)[0]
         for state, goal in walks[episodes:, [0, span]]
     ]
     assert np.mean(agreed) >= agreement

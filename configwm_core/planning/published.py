@@ -30,6 +30,7 @@ class PublishedSettings(CemSettings):
     target: Literal["retrieved", "transported", "learned"] = "retrieved"
     target_offset: PositiveInt = 5  # steps from a segment's start to the anchor
     memory_share: float = Field(1.0, gt=0, le=1)
+    whiten: bool = False  # weigh all dimensions alike in retrieval, as published; the compact model's are not alike
     offset: PositiveInt | None = None  # the true steps from start to goal; without it the span is guessed
     shrink_span: bool = True  # take the steps played from `offset`
 
@@ -60,7 +61,7 @@ class Published:
         start = np.tile(self.index.action_mean, (self.horizon, 1))
         if self.retrieves:
             span = self._span(state, step)
-            rows = self.index.nearest(state, self.goal, span, self.room, self.settings.neighbours)
+            rows = self.index.nearest(state, self.goal, span, self.room, self.settings.neighbours, self.settings.whiten)
             segments = rows[:, None] + np.arange(self.horizon)
             recorded = self.index.actions[segments].clip(limits.low, limits.high)
             if self.name == "direct":

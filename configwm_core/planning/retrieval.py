@@ -25,18 +25,16 @@ class Index:
         self.action_mean, self.action_std = self.actions.mean(0), self.actions.std(0)
         self._longest_first = np.argsort(-self.steps_left, kind="stable")
         self._with_room = np.bincount(self.steps_left)[::-1].cumsum()[::-1]  # rows that so many steps follow
-        self._scale = 1 / np.maximum(self.states.std(0), 1e-4)
-        scaled = self.states * self._scale
-        self._leaves = _split(scaled, np.arange(count))
-        self._centres = np.array([scaled[leaf].mean(0) for leaf in self._leaves])
+        self._leaves = _split(self.states, np.arange(count))
+        self._centres = np.array([self.states[leaf].mean(0) for leaf in self._leaves])
         self._key_scale = cache(self._measure_keys)
         self.learned_target = cache(self._fit_target)
 
-    def nearest(self, state: Array, goal: Array, span: int, room: int, count: int) -> Array:
+    def nearest(self, state: Array, goal: Array, span: int, room: int, count: int, whiten: bool = False) -> Array:
         """The `count` best first rows of segments `span` steps long, the best first. `room` steps follow each."""
         rows = self._around(state, max(room, span), SCORED_ROWS)
         errors = _keys(self.states.take(rows, 0) - state, self.states.take(rows + span, 0) - goal)
-        return rows[_least(_squared(errors * self._key_scale(span)), count)]
+        return rows[_least(_squared(errors * self._key_scale(span, whiten)), count)]
 
     def guess_span(self, state: Array, goal: Array, step: int) -> int:
         """The least multiple of `step` in which episodes from near here get about as near the goal as they ever do."""
@@ -50,7 +48,7 @@ class Index:
     def _around(self, state: Array, room: int, count: int) -> Array:
         """About `count` rows that `room` steps follow, from the leaves nearest to `state`."""
         wanted = int(np.ceil(len(self._leaves) * count / self._with_room[room]))
-        near = _least(_squared(self._centres - state * self._scale), wanted)
+        near = _least(_squared(self._centres - state), wanted)
         rows = np.concatenate([self._leaves[leaf] for leaf in near])
         rows = rows[self.steps_left[rows] >= room]
         return rows if len(rows) else self._sample(room, count)
@@ -59,9 +57,12 @@ class Index:
         count = self._with_room[room]
         return self._longest_first[np.random.default_rng(0).choice(count, min(count, most), replace=False)]
 
-    def _measure_keys(self, span: int) -> Array:
+    def _measure_keys(self, span: int, whiten: bool) -> Array:
+        """One over the deviation of each dimension of the key, or else of each of its three parts."""
         rows = self._sample(span, 4096)
-        return 1 / np.maximum(_keys(self.states[rows], self.states[rows + span]).std(0), 1e-4)
+        variance = _keys(self.states[rows], self.states[rows + span]).var(0)
+        variance = variance if whiten else variance.reshape(3, -1).mean(1).repeat(self.states.shape[1])
+        return 1 / np.maximum(np.sqrt(variance), 1e-4)
 
     def _fit_target(self, ahead: int, width: int = 512, pairs: int = 16_384) -> Callable[[Array, Array, int], Array]:
         """A regressor from state, goal and span to the state `ahead` steps on: random ReLUs and a ridge fit."""
