@@ -90,7 +90,7 @@ def main(
     keys = {name: key(name[0] == "absent", trial_key(trial)) for name, trial in wanted.items()}
     keys["language", "", ""] = key(language.PHRASINGS.read_text())
     stored = json.loads(store.read_bytes()) if store.exists() else {}
-    rows = {name: row for name, row in stored.items() if name in keys.values()}
+    rows = {name: row for name, row in stored.items() if name in keys.values() or models or episodes}
 
     def keep(name: str, row: dict[str, Any]) -> None:
         rows[name] = row
