@@ -8,13 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import PIL.Image
 from sensor_msgs.msg import Image as ImageMessage
 
 from configwm_core.arrays import Image
 from configwm_core.camera import decode
 from configwm_core.errors import InputError
+from configwm_core.gif import write_gif
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import locate
 from configwm_ros.alone import require_no_guard
@@ -58,7 +57,7 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
         status = client.outcome()
         client.listen(SETTLE_S)
     error = client.truth["errors"].get(name)
-    _write_gif(list(frames.values()), gif := out / "demo.gif")
+    write_gif(list(frames.values()), gif := out / "demo.gif", FRAME_S)
     return {
         "status": status,
         "success": error is not None and error < 1,
@@ -77,14 +76,3 @@ def _keep_to_ourselves() -> None:
     if not os.environ.get("ROS_DOMAIN_ID"):
         os.environ["ROS_DOMAIN_ID"] = str(50 + secrets.randbelow(50))
         require_no_guard()
-
-
-def _write_gif(frames: list[Image], path: Path) -> None:
-    """One palette for all frames, so that only what moves is stored again."""
-    palette = PIL.Image.fromarray(np.vstack(frames[:: len(frames) // 8 + 1])).quantize(
-        128, PIL.Image.Quantize.MAXCOVERAGE
-    )
-    first, *rest = (
-        PIL.Image.fromarray(frame).quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in frames
-    )
-    first.save(path, save_all=True, append_images=rest, duration=round(FRAME_S * 1e3), loop=0)
