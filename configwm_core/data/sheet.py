@@ -14,6 +14,7 @@ from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 
 ROWS, COLUMNS = 4, 6
+OUTLINES = ("cyan", "magenta", "yellow", "lime", "orange", "red", "blue", "black")
 
 
 def point_at(frame: Image, name: str, picture: Path) -> tuple[float, ...]:
@@ -49,7 +50,7 @@ def contact_sheet(dataset: Dataset, parts: Sequence[str], doubtful: Mapping[int,
     spread = [(numbers[int(at)], None) for at in np.linspace(0, len(numbers), ROWS * COLUMNS, endpoint=False)]
     picks = [*list(doubtful.items())[: 2 * COLUMNS], *spread]
     figure = Figure((2.6 * COLUMNS, 2.8 * ROWS), layout="constrained")
-    colours = [f"C{(9 - part) % 10}" for part in range(len(parts))]
+    colours = [OUTLINES[part % len(OUTLINES)] for part in range(len(parts))]
     for axes, (number, suspect) in zip(figure.subplots(ROWS, COLUMNS).flat, picks, strict=False):
         frames = dataset.episode(number).frames
         index = rng.integers(len(frames)) if suspect is None else suspect
