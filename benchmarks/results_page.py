@@ -40,13 +40,13 @@ def pooled(rows: Sequence[Row]) -> Row:
     return row
 
 
-def verdict(first: Row, second: Row, beats: bool) -> tuple[str, float]:
+def verdict(first: Row, second: Row, beats: bool, published: float) -> tuple[str, float]:
     """By the 95% interval of the difference (Newcombe's, from the two Wilson intervals). "About" is 10 points."""
     gap = first["success"] - second["success"]
     ours, theirs = (np.subtract(row["success_interval"], row["success"]) for row in (first, second))
     low, high = gap - np.hypot(ours[0], theirs[1]), gap + np.hypot(ours[1], theirs[0])
-    margin = 0 if beats else -0.1
-    return "holds" if low > margin else "fails" if high < margin else "unclear", 100 * gap
+    enough, too_little = (0, max(published / 100, 0)) if beats else (-0.1, -0.1)
+    return "holds" if low > enough else "fails" if high < too_little else "unclear", 100 * gap
 
 
 def findings(rows: Rows) -> tuple[str, str]:
@@ -56,10 +56,12 @@ def findings(rows: Rows) -> tuple[str, str]:
         worlds = [world for world in WORLDS if (world, first) in rows and (world, second) in rows]
         if not worlds:
             continue
-        cells = {world: verdict(rows[world, first], rows[world, second], beats) for world in worlds}
-        cells["all"] = verdict(*(pooled([rows[world, name] for world in worlds]) for name in (first, second)), beats)
         gaps = dict(zip(WORLDS, np.subtract(paper[first], paper[second]), strict=True))
         gaps["all"] = np.mean([gaps[world] for world in worlds])
+        cells = {
+            where: verdict(*(pooled([rows[w, name] for w in group]) for name in (first, second)), beats, gaps[where])
+            for where, group in ({world: [world] for world in worlds} | {"all": worlds}).items()
+        }
         shown = {where: f"{word} {gap:+.0f} [{gaps[where]:+.0f}]" for where, (word, gap) in cells.items()}
         lines.append([claim, *(shown.get(where, "") for where in gaps)])
         summary[cells["all"][0]].append(claim[0].lower() + claim[1:])

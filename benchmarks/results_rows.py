@@ -10,7 +10,7 @@ from configwm_sim import make
 WORLDS = {"two_room": "Two-Room", "push_t": "Push-T", "cube": "Cube", "reacher": "Reacher"}
 LONG = {world: make(world).long_offset for world in WORLDS}
 BETWEEN = (50, 75)
-ABLATED = ("two_room", "reacher")
+ABLATED = ("two_room", "cube")
 FEWER = 20  # episodes for each seed, for the published planners
 
 # Each name has its planner, its settings, and Anchored Planning's figures in the order of WORLDS.

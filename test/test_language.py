@@ -51,6 +51,7 @@ def test_picks_the_object_with_an_embedding_that_the_encoder_was_trained_on(bloc
         *("", " \n", "stop", "the block", "the red car", "the red ball", "the black block", "paint it red"),
         *("not the red one", "don\u2019t move the red block", "let go of the red block", "where is the red block"),
         *("the red and the blue block", "the one next to the red block", "the block behind the red block"),
+        *("pick up the lemon", "push the orange", "the red piece of paper", "push the red block holder"),
         *("put the cup in the red block", "the blue bob", "不要 red block", "the red block " * MAX_QUERY_CHARS),
     ],
     ids=lambda text: text[:40],
@@ -67,7 +68,15 @@ def test_names_of_real_objects(folders):
         assert language.resolve(f"please slide the {name} to the goal").name == name
     assert language.resolve("the sponge").name == "green sponge"
     assert language.resolve("my cup").name == "mug"
-    for text in ("stop", "stop the mug", "the red mug", "the can", "push the can left", "the orange sponge"):
+    for text in (
+        "stop",
+        "stop the mug",
+        "move the mug lid",
+        "the red mug",
+        "the can",
+        "push the can left",
+        "the orange sponge",
+    ):
         with pytest.raises(UnknownQuery):
             language.resolve(text)
 

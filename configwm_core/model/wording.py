@@ -6,6 +6,7 @@ and "navy" nearest to orange, and do not notice "not".
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
@@ -61,6 +62,12 @@ PLAIN = (ARTICLES | PRONOUNS | SHADES | JOINERS) | _listed(
     "haul send align arrange can could would will you i id me want need like kindly thanks pls plz ok okay lets hey hi "
     "robot it its in for only just gently carefully slowly quickly there here home goal target task position pose spot"
 )
+# What may follow a name. Any other word may be a noun that makes it something else, as in "the mug lid".
+FOLLOWERS = (PLAIN | RELATIONS | LINKS) | _listed(
+    "and so as until till when where across through along via round down out forward forwards backward backwards left "
+    "right straight is be should must shall may ought has have needs wants goes gets belongs reach reaches match matches "
+    "look looks end ends arrive arrives"
+)
 IDIOMS = {
     **dict.fromkeys(_listed("switch-to change-to go-after concentrate-on on-to see-to attend-to hold-of"), "take"),
     **dict.fromkeys(_listed("that-is which-is thats"), "coloured"),
@@ -82,9 +89,11 @@ class Wording:
         self._keys = {name: [w for w in words(name) if w not in ARTICLES | LINKS] or words(name) for name in objects}
         own = {word for key in self._keys.values() for word in key}
         self._describing = own | COLOURS
+        pairs = [(other, word) for word in SYNONYMS if word in self._describing for other in SYNONYMS[word]]
+        meanings = Counter(other for other, _ in pairs)
         self._table = {
             **IDIOMS,
-            **{other: word for word in SYNONYMS if word in self._describing for other in SYNONYMS[word]},
+            **{other: word for other, word in pairs if meanings[other] == 1},
             **{same: same for same in (*own, *self._spelt.values())},
             **dict(self._alias(alias, name) for alias, name in aliases.items()),
         }
@@ -100,7 +109,7 @@ class Wording:
             said[0] = "move"
         name = self._described(said)
         plain = set(around) <= PLAIN | self._describing
-        self._check_places(said, name, plain)
+        self._check_places(said, name, plain and bool(COLOURS.intersection(words(text))))
         if plain:
             return name, None
         first, *_, last = 2 * [place for place, word in enumerate(said) if word in self._describing]
@@ -126,8 +135,11 @@ class Wording:
             raise UnknownQuery("fits several objects")
         return fits[0]
 
-    def _check_places(self, said: list[str], name: str, plain: bool) -> None:
-        """Refuse an object that is only a landmark, and a part of its name that describes something else."""
+    def _check_places(self, said: list[str], name: str, literal: bool) -> None:
+        """Refuse an object that is only a landmark, and a part of its name that describes something else.
+
+        A colour can stand alone only if it is `literal`, and has no article: "lemon" and "the orange" are fruit.
+        """
         places = [place for place, word in enumerate(said) if word in self._describing]
         lead, inside = said[: places[0]], set(said[places[0] : places[-1]]) - set(words(name))
         tail = [word for word in said[places[-1] + 1 :] if word not in SHADES]
@@ -137,15 +149,17 @@ class Wording:
         relations = RELATIONS | LINKS if other_named and not {"goal", "task", "go"} & set(bare[-2:]) else RELATIONS
         if relations.intersection(bare[-1:] + lead[:phrase][-1:]) or RELATIONS & inside:
             raise UnknownQuery("uses a known object only to point at something else")
-        if set(self._keys[name]) <= set(said):
-            return
-        if set(self._keys[name]) & set(said) <= COLOURS:
-            owned = PRONOUNS.intersection(tail[:1] + bare[-1:]) or (
-                plain and not {"a", "an", "it", "go"} & set(lead[-1:])
-            )
+        key, after = set(self._keys[name]), "".join(tail[:1])
+        if key <= set(said):
+            owned = not after or after in FOLLOWERS or after.endswith(("ly", "ed", "ing"))
+        elif "of" in tail[:2] or (after and after not in PRONOUNS | JOINERS and not PRONOUNS.intersection(bare[-1:])):
+            owned = False
+        elif key & set(said) <= COLOURS:
+            alone = literal and not {*ARTICLES, "it", "go"} & set(lead[-1:])
+            owned = alone or bool(PRONOUNS & {after, *bare[-1:]})
         else:
             owned = set(bare[-1:]) <= PLAIN
-        if not owned or not (set(tail[:1]) <= PRONOUNS | JOINERS or PRONOUNS.intersection(bare[-1:])):
+        if not owned:
             raise UnknownQuery("may describe something that the model does not know")
 
     def _alias(self, alias: str, name: str) -> tuple[str, str]:
