@@ -65,8 +65,8 @@ PLAIN = (ARTICLES | PRONOUNS | SHADES | JOINERS) | _listed(
 # What may follow a name. Any other word may be a noun that makes it something else, as in "the mug lid".
 FOLLOWERS = (PLAIN | RELATIONS | LINKS) | _listed(
     "and so as until till when where across through along via round down out forward forwards backward backwards left "
-    "right straight is be should must shall may ought has have needs wants goes gets belongs reach reaches match matches "
-    "look looks end ends arrive arrives"
+    "right straight is be should must shall may ought has have needs wants goes gets belongs reach reaches match "
+    "matches look looks end ends arrive arrives"
 )
 IDIOMS = {
     **dict.fromkeys(_listed("switch-to change-to go-after concentrate-on on-to see-to attend-to hold-of"), "take"),
