@@ -45,8 +45,8 @@ class Cube(World):
             self._speed, noise = self.rng.uniform(0.4, 0.7), self.rng.uniform(0, 0.1)
             for action in self._carry(self._spot(0.022), self.rng.uniform(0.07, 0.15)):
                 yield action + self.rng.normal(0, noise, 5) * [1, 1, 1, 3, 5]
-                if self.rng.random() < 0.008:
-                    yield from [self.rng.uniform(-0.7, 0.7, 5)] * int(self.rng.integers(2, 5))
+                if self.rng.random() < 0.02:
+                    yield from [self.rng.uniform(-1, 1, 5) * [0.5, 0.7, 0.7, 0.7, 2]] * int(self.rng.integers(2, 8))
 
     def _carry(self, place: Array, height: float) -> Iterator[Array]:
         qpos, yaw = self.data.qpos, self.rng.uniform(-0.6, 0.6)

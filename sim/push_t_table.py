@@ -1,6 +1,6 @@
 """Three physical blocks, any of which can be asked for. Only the queried block's place counts."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
@@ -10,6 +10,7 @@ from configwm_sim.push_t import TOLERANCE_M, PushT
 
 class PushTTable(PushT):
     fixed_colours = ("red", "green", "blue")
+    agent_settings: ClassVar = {"arrival": {"robot_tolerance": None}, "search": {"robot_weight": 0}}
     object_bodies = tuple((colour,) for colour in fixed_colours)
 
     def _error(self, goal: mujoco.MjData) -> float:

@@ -13,7 +13,7 @@ from configwm_core.learn.compact.examples import Examples
 from configwm_core.learn.muon import quick_dtype
 from configwm_core.model.manifest import Part
 
-ABSENT_SHARE = 0.1
+ABSENT_SHARE = 0.12
 IN_VIEW = 0.12  # an object counts as seen when about this share of it shows
 
 
@@ -24,14 +24,21 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, padding: int 
 
 
 class Encoder(nn.Module):
-    """Convolutions that the query scales and shifts, then a spatial softmax for each part."""
+    """Convolutions that the query scales and shifts, then a spatial softmax for each part.
+
+    Beside red, green and blue they read how well each pixel's colour fits the query, which they would be slow to learn.
+    """
 
     basis: Tensor
     grid: Tensor
     owner: Tensor
     place: Tensor
+    palette: Tensor
 
-    def __init__(self, parts: Sequence[Part], phrases: Mapping[str, Array], side: int, width: int) -> None:
+    def __init__(
+        self, parts: Sequence[Part], phrases: Mapping[str, Array], palette: Array, side: int, width: int
+    ) -> None:
+        """`phrases` has each object's sentence embeddings, and `palette` comes from `Lessons.palette`."""
         super().__init__()
         # Phrases differ more by their wording than by their object, so start from the directions that tell objects apart.
         embeddings = np.concatenate(list(phrases.values()))
@@ -44,21 +51,27 @@ class Encoder(nn.Module):
         self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1))
         self.register_buffer("owner", torch.repeat_interleave(sizes))  # the part of each state dimension
         self.register_buffer("place", torch.eye(int(sizes.sum()))[torch.stack([firsts, firsts + 1], 1).flatten()])
+        self.register_buffer("palette", torch.tensor(palette, dtype=torch.float32).flatten(1))
         self.film = nn.Linear(len(phrases), 2 * 16 + width)
-        self.first, self.second = _conv(3, 16, 4, 2, 1), _conv(16, width, 2, 2)
+        self.first, self.second = _conv(4, 16, 4, 2, 1), _conv(16, width, 2, 2)
         self.blocks = nn.ModuleList(_conv(width, width, 3, 1, d, d) for d in (1, 2, 2, 1))
         self.attend = nn.Conv2d(width, len(parts), 1)
-        self.head = nn.Sequential(nn.Linear(len(parts) * (width + 3), 128), nn.SiLU(), nn.Linear(128, 128), nn.SiLU())
-        self.out = nn.Linear(128, int(sizes.sum()) + len(parts) + 2)
+        self.head = nn.Sequential(nn.Linear(len(parts) * (width + 3), 192), nn.SiLU(), nn.Linear(192, 192), nn.SiLU())
+        self.out = nn.Linear(192 + len(parts) * (width + 3), int(sizes.sum()) + len(parts) + 2)
         nn.init.zeros_(self.out.weight)
 
     def forward(self, images: Tensor, queries: Tensor) -> tuple[Tensor, ...]:
         """From images (N, S, S, 3): states, parts' log errors, logits that robot and object show, attention, map."""
-        film = self.film(queries @ self.basis)[..., None, None]
+        code, pixels = queries @ self.basis, images.float() / 128 - 1
+        film, colour = self.film(code)[..., None, None], (code @ self.palette).unflatten(1, (4, 3))
+        unlike = (pixels.flatten(1, 2) @ colour[:, :3] + colour[:, 3:]).square() @ torch.ones_like(
+            colour[0, 0, :, None]
+        )
+        pixels = torch.cat([pixels, 16 / (8 + unlike.unflatten(1, images.shape[1:3]))], 3)
         with torch.autocast(
             images.device.type, torch.bfloat16, self.training and quick_dtype(images.device) != torch.float32
         ):
-            x = self.first(images.permute(0, 3, 1, 2).float() / 128 - 1)
+            x = self.first(pixels.permute(0, 3, 1, 2))
             film = film.to(x.dtype)
             x = self.second(functional.relu(x * (1 + film[:, :16]) + film[:, 16:32]))
             x = functional.relu(x + film[:, 32:])
@@ -70,7 +83,7 @@ class Encoder(nn.Module):
         positions = attention @ self.grid
         evidence = (attention * logits).sum(2, keepdim=True) / 8
         pooled = torch.cat([attention @ x.flatten(2).transpose(1, 2), positions, evidence], 2)
-        out = self.out(self.head(pooled.flatten(1)))
+        out = self.out(torch.cat([self.head(pooled.flatten(1)), pooled.flatten(1) / 4], 1))
         size = len(self.owner)
         states = positions.flatten(1) @ self.place + 0.05 * out[:, :size]
         return states, out[:, size:-2] - 4, out[:, -2:], attention, x
@@ -96,6 +109,22 @@ class Lessons:
     def __init__(self, examples: Examples, phrases: Mapping[str, Array], parts: Sequence[Part]) -> None:
         self._examples, self._phrases, self._compositor = examples, phrases, Compositor(examples.scenes)
         self._is_object = torch.tensor([int(part.role == "object") for part in parts])
+
+    def palette(self, rng: np.random.Generator) -> Array:
+        """(objects, 4, 3): for each, the affine map that makes its pixels' colours, in any light, a standard normal."""
+        maps = []
+        for name in self._phrases:
+            scenes = [scene for scene in self._examples.scenes if scene.name == name]
+            pixels = np.concatenate(
+                [
+                    self._compositor.degrade(scene.frame, rng)[scene.target >= max(1, 0.7 * scene.target.max())] / 128
+                    - 1
+                    for scene in scenes[:: len(scenes) // 100 + 1]
+                ]
+            )
+            whiten = np.linalg.cholesky(np.linalg.inv(np.cov(pixels.T) + 0.05**2 * np.eye(3)))
+            maps.append(np.vstack([whiten, -pixels.mean(0) @ whiten]))
+        return np.array(maps)
 
     def draw(self, count: int, rng: np.random.Generator, device: torch.device) -> list[Tensor]:
         """Images, queries, states, coarse masks, and how much of the robot and of the object shows."""

@@ -82,7 +82,9 @@ def _views(labels: Labels, side: int) -> list[tuple[str, Array]]:
 
 
 def _descriptors(sample: Sequence[Labels], side: int) -> list[Descriptor]:
-    views = [view[:: len(view) // 50 + 1] for labels in sample for _, view in _views(labels, side)]
+    views = [
+        np.stack([view[:-3], view[3:]], 2)[:: len(view) // 50 + 1] for each in sample for _, view in _views(each, side)
+    ]
     if not views or len({view.shape[1] for view in views}) > 1:
         raise InputError("the episodes' masks are empty or show different parts: run 'configwm label' again")
-    return [Descriptor.fit(masks[masks.any((1, 2))]) for masks in np.concatenate(views).swapaxes(0, 1)]
+    return [Descriptor.fit(pairs[pairs.any((2, 3)).all(1)]) for pairs in np.concatenate(views).swapaxes(0, 1)]

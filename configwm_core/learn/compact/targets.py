@@ -9,16 +9,18 @@ from configwm_core.arrays import Array
 
 CROP = 20  # pixels across a shape's picture
 CROP_RADII = 5.0  # the part's radii of gyration that it spans
-MAX_COMPONENTS = 6
-MIN_COMPONENT_STD = 0.004  # a fifth of a pixel at 96 px: a component that varies less is noise
+MAX_FEATURES = 6
+MAX_BOOST = 5  # by which a slow feature may outweigh its share of the outline
+MIN_STD = 0.004  # a fifth of a pixel at 96 px: a component that varies less is noise
 
 
 @dataclass(frozen=True)
 class Descriptor:
-    """Turns one part's mask into its centroid (-1 to 1) and the principal components of its blurred outline.
+    """Turns one part's mask into its centroid (-1 to 1) and a few features of its blurred outline.
 
-    A change of shape counts as much as the shift that would alter the outline equally, so distance between states
-    is close to distance moved in the image. A part that always looks the same gets no components.
+    The features are those that change most slowly over time. For a rigid part these are the cosine and sine of its
+    angle, so distance keeps growing with the turn, also where a half-turned shape resembles itself. They are scaled
+    to about the distance that the outline moves in the image. A part that always looks the same gets none.
     """
 
     radius: float  # in pixels
@@ -30,17 +32,27 @@ class Descriptor:
         return 2 + int(self.components.shape[1])
 
     @classmethod
-    def fit(cls, masks: Array) -> "Descriptor":
-        """`masks` is (N, S, S), none of them empty."""
-        moments = [cv2.moments(mask) for mask in masks]
+    def fit(cls, pairs: Array) -> "Descriptor":
+        """`pairs` (N, 2, S, S) are masks a moment apart, none of them empty."""
+        moments = [cv2.moments(mask) for mask in pairs[:, 0]]
         radius = max(1.5, float(np.median([np.sqrt((m["mu20"] + m["mu02"]) / m["m00"]) for m in moments])))
-        crops = np.array([_outline(mask, radius)[1] for mask in masks])
-        crop_pixel = CROP_RADII * radius / CROP * 2 / masks.shape[1]
-        change_per_shift = np.sqrt(np.square(np.gradient(crops, axis=(1, 2))).sum((2, 3)).mean()) / crop_pixel
-        flat = crops.reshape(len(crops), -1)
-        variances, axes = np.linalg.eigh(np.cov(flat.T))
-        kept = min(MAX_COMPONENTS, int((variances > (MIN_COMPONENT_STD * change_per_shift) ** 2).sum()))
-        return cls(radius, flat.mean(0), axes[:, ::-1][:, :kept] / change_per_shift)
+        crops = np.array([[_outline(mask, radius)[1] for mask in pair] for pair in pairs])
+        pixel = 2 / pairs.shape[-1]
+        change_per_shift = np.sqrt(np.square(np.gradient(crops[:, 0], axis=(1, 2))).sum((2, 3)).mean())
+        change_per_shift /= CROP_RADII * radius / CROP * pixel
+        now, later = crops.reshape(len(crops), 2, -1).swapaxes(0, 1)
+        variances, axes = np.linalg.eigh(np.cov(now.T))
+        varies = variances > (MIN_STD * change_per_shift) ** 2
+        if not varies.any():
+            return cls(radius, now.mean(0), axes[:, :0])
+        stds = np.sqrt(variances[varies][-2 * MAX_FEATURES :])
+        whiten = axes[:, varies][:, -2 * MAX_FEATURES :] / stds
+        changes = (later - now) @ whiten
+        speeds, features = np.linalg.eigh(changes.T @ changes + 1e-9 * np.eye(len(stds)))
+        sizes = np.linalg.norm(stds[:, None] * features, axis=0) / change_per_shift
+        boosts = np.clip(np.average(speeds, weights=sizes**2) / speeds, 0.5, MAX_BOOST)
+        scales = np.minimum(sizes * boosts, 0.7 * radius * pixel)
+        return cls(radius, now.mean(0), (whiten @ features * scales)[:, np.argsort(-scales)[:MAX_FEATURES]])
 
     def __call__(self, masks: Array) -> Array:
         """States (T, size) for an episode's masks (T, S, S), interpolated where the part is hidden."""

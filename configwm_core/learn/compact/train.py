@@ -64,11 +64,12 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
     torch.manual_seed(settings.seed)
     language = Language(work / "model")
     phrases = {name: language.embeddings(name) for name in material.objects}
-    encoder = Encoder(material.parts, phrases, settings.image_size, settings.encoder.width)
+    lessons, schedule = Lessons(material.training, phrases, material.parts), settings.encoder
+    palette = lessons.palette(np.random.default_rng(settings.seed))
+    encoder = Encoder(material.parts, phrases, palette, settings.image_size, schedule.width)
     if not settings.use_query:
         encoder.basis.zero_()
     encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    lessons, schedule = Lessons(material.training, phrases, material.parts), settings.encoder
     fit(
         encoder, lambda rng: lessons.loss(encoder, schedule.batch, rng), schedule, work / "encoder.state", settings.seed
     )
