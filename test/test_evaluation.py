@@ -26,22 +26,22 @@ class Script:
 
     def __init__(self, errors, status=Status.MOVING, at=0):
         self.errors, self.status, self.at, self.now = errors, status, at, 0
-        self.model = SimpleNamespace(manifest=SimpleNamespace(action=LIMITS))
+        self.model = SimpleNamespace(manifest=SimpleNamespace(action=LIMITS, objects=["dot"]))
         self.env = SimpleNamespace(reset=self.reset, step=self.act, advance=self.act, info=self.info)
         self.reseed = self.set_task = lambda *_: None
 
     def info(self):
         error = self.errors[min(self.now, len(self.errors) - 1)]
-        return {"success": error < 1, "error": error, "pose": [error], "query": "the dot", "goal_image": None}
+        return {"success": error < 1, "error": error, "pose": [error], "query": "", "object": "dot"}
 
     def reset(self, seed, options):
-        return None, self.info()
+        return None, self.info() | {"goal_image": None}
 
     def act(self, action):
         self.now += 1
         return None, 0, False, False, self.info()
 
-    def step(self, image):
+    def step(self, image, applied):
         return Plan(np.zeros((1, 1)), self.status if self.now >= self.at else Status.MOVING, "", image)
 
 
@@ -74,7 +74,8 @@ def test_wilson_matches_the_textbook():
 
 def test_outcomes_depend_on_neither_the_workers_nor_the_back_end():
     trial = Trial(model=MODEL, world=MODEL, distractors=3, seeds=(1, 2), episodes=3, perturb=True)
-    trials = [trial, trial.model_copy(update={"planner": "ap_rank"}), trial.model_copy(update={"planner": "random"})]
+    trials = [trial, trial.model_copy(update={"planner": "random"})]
+    trials.append(trial.model_copy(update={"planner": "ap_rank", "offset": 10}))  # some end in mid-motion
 
     def outcomes(jobs):
         results = evaluate(trials, configwm_sim.make, jobs)

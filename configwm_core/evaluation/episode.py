@@ -70,8 +70,13 @@ class Outcome:
 
 def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | None = None) -> Outcome:
     """Run one episode. `frames`, if given, receives the goal image and then each frame that the agent saw."""
-    image, info = env.reset(seed=seed, options={"offset": trial.offset, "perturb": trial.perturb})
-    query, limits, budget = _query(trial, info, agent), agent.model.manifest.action, 2 * trial.offset
+    manifest, options = agent.model.manifest, {"offset": trial.offset, "perturb": trial.perturb}
+    image, info = env.reset(seed=seed, options=options)
+    if info["object"] not in manifest.objects:  # a model from few episodes has not met every colour
+        known = [name for name in env.names if name in manifest.objects]
+        image, info = env.reset(seed=seed, options=options | {"object": known[seed % len(known)]})
+    query, limits, budget = _query(trial, info, manifest.objects), manifest.action, 2 * trial.offset
+    applied = limits.rest((limits.low + limits.high) / 2)  # and not the last action of the episode before
     infos, seen, times, status = [info], [info["goal_image"]], [], Status.MOVING
 
     def coast(actions: Any) -> None:
@@ -81,7 +86,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
 
     if trial.planner in BLIND:  # these need no frames, and no stall rule should cut their luck short
         rng, started = np.random.default_rng(seed), time.perf_counter()
-        actions = blind_actions(trial.planner, limits, (limits.low + limits.high) / 2, budget, rng)
+        actions = blind_actions(trial.planner, limits, applied, budget, rng)
         times.append((time.perf_counter() - started) / budget)
         coast(actions)
     else:
@@ -89,14 +94,14 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
         agent.set_task(query, info["goal_image"])
         while True:
             started = time.perf_counter()
-            plan = agent.step(image)
+            plan = agent.step(image, applied)
             if plan.searched:
                 times.append(time.perf_counter() - started)
             if frames is not None:
                 seen.append(image)
             if (status := plan.status) in FINAL or len(infos) > budget:
                 break
-            image, _, _, _, info = env.step(plan.actions[0])
+            image, _, _, _, info = env.step(applied := plan.actions[0])
             infos.append(info)
     steps, reached = len(infos) - 1, status == Status.REACHED
     if status in FINAL:
@@ -125,11 +130,11 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
     )
 
 
-def _query(trial: Trial, info: dict[str, Any], agent: Agent) -> str:
+def _query(trial: Trial, info: dict[str, Any], known: tuple[str, ...]) -> str:
     """The world's query; or a wrong one, for something else in the scene if there is anything."""
     if not trial.wrong_query:
         return str(info["query"])
-    for name in (*info["objects"], *agent.model.manifest.objects):
-        if name != info["object"]:
+    for name in (*info["objects"], *known):
+        if name in known and name != info["object"]:
             return f"the {name}"
     raise InputError("a wrong query needs a model that knows two objects")
