@@ -72,7 +72,8 @@ def _keep_to_ourselves() -> None:
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    require_no_guard()
-    if not os.environ.get("ROS_DOMAIN_ID"):
+    if os.environ.get("ROS_DOMAIN_ID"):
+        require_no_guard(None)
+    else:
         os.environ["ROS_DOMAIN_ID"] = str(50 + secrets.randbelow(50))
-        require_no_guard()
+        require_no_guard(None, 0)

@@ -59,7 +59,9 @@ class PlannerNode(Node[Parameters]):
         unfit = self._too_slow()
         self.goals = Goals(Path(params.goals or Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")))
         self.goal: Image | None = None
-        self._status, self._said, self._was_disarmed = (Status.IDLE, "starting"), False, False
+        self._status, self._said = (Status.IDLE, "starting"), False
+        self._was_lost = self._was_disarmed = False
+        self._queries: Any = None
         self._statuses = self.create_publisher(String, "status", LATCHED)
         self.link = GuardLink(self, self.robot, self._on_guard)
         self.link.unfit = unfit
@@ -115,10 +117,16 @@ class PlannerNode(Node[Parameters]):
             or time.monotonic() > self._started + OPEN_AFTER_S
         ):
             self._opening.cancel()
-            self.create_subscription(String, "/task_query", self._on_query, NEWEST)  # volatile: never an old query
+            self._listen()
             self.create_service(Trigger, "capture_goal", self._on_capture)
             self.create_service(Trigger, "cancel", self._on_cancel)
             self._goal_server = GoalServer(self)
+
+    def _listen(self) -> None:
+        """A volatile subscription never gets a query from before it was made, latched or not."""
+        if self._queries:
+            self.destroy_subscription(self._queries)
+        self._queries = self.create_subscription(String, "/task_query", self._on_query, NEWEST)
 
     def _on_query(self, message: String) -> None:
         if not self.pilot.task or self.pilot.task.query != message.data:
@@ -154,17 +162,17 @@ class PlannerNode(Node[Parameters]):
 
     def _on_guard(self) -> None:
         link, task = self.link, self.pilot.task
+        is_lost = not link.token and not link.is_disarmed
+        if is_lost and self._queries and not self._was_lost:
+            self._listen()  # drops queries sent while this node was away, which DDS would still deliver
         if task and task.token != link.token:
-            if link.is_disarmed:
-                self.pilot.end(Status.CANCELLED, link.problem)
-            else:
-                self.pilot.end(Status.FAULT, self.pilot.camera_problem() or link.problem)
-        elif not task:
-            self._said = False  # said again, since the guard may have spoken for us
-            newly_armed = link.token and self._was_disarmed
-            ready = "ready for a query" if link.token else link.problem
-            self._say(*((Status.IDLE, ready) if newly_armed or self._status[0] is Status.IDLE else self._status))
-        self._was_disarmed = not link.token and (link.is_disarmed or self._was_disarmed)
+            camera = self.pilot.camera_problem() if link.token else ""
+            self.pilot.end(Status.CANCELLED if link.is_disarmed else Status.FAULT, camera or link.problem)
+        elif not task and (self._status[0] is Status.IDLE or (link.token and self._was_disarmed)):
+            self._say(Status.IDLE, "ready for a query" if link.token else link.problem)
+        elif self._was_lost and not is_lost:
+            self._statuses.publish(status_message(*self._status))  # the guard may have spoken for us meanwhile
+        self._was_lost, self._was_disarmed = is_lost, link.is_disarmed or (is_lost and self._was_disarmed)
 
     def _say(self, status: Status, reason: str) -> None:
         """Publish each change, and the first word on each request."""
@@ -177,7 +185,7 @@ class PlannerNode(Node[Parameters]):
 
     def _report(self) -> None:
         pilot, camera = self.pilot, self.pilot.camera_problem()
-        if camera and time.monotonic() > self._started + 3:
+        if camera and time.monotonic() > self._started + OPEN_AFTER_S:
             self.get_logger().warning(camera, throttle_duration_sec=10)
         values = {
             "status": self._status[0],

@@ -31,6 +31,7 @@ class Rig(Client):
         return float(np.hypot(linear.x, linear.y)) if linear else 0.0
 
     def arm(self):
+        self.until(lambda: self.statuses or "planner" not in self.nodes.processes)
         self.until(lambda: self.call(SetBool, "enable", data=True).success or self.listen(0.1))
 
     def set_sim(self, **values):
