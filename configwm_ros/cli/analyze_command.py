@@ -23,21 +23,19 @@ def run(
 
     import numpy as np
 
-    from configwm_core.agent import Agent
     from configwm_core.evaluation.analysis import gather_samples, measure
     from configwm_core.evaluation.analysis_report import plot_queries, plot_scores, table
     from configwm_core.evaluation.episode import Trial
-    from configwm_core.evaluation.runner import check
+    from configwm_core.model.manifest import read_manifest
     from configwm_core.settings import validate
     from configwm_sim import make
 
-    agent = Agent.load(model)
-    if not (world := world or agent.model.manifest.world):
+    if not (world := world or read_manifest(model).world):
         raise InputError(f"'{model}' was not trained in a simulated world: name one with --world")
     asked = [{"model": model, "world": world, "distractors": level} for level in distractors.split(",")]
     trials = [validate(Trial, values, "analyze") for values in asked]
     with closing(make(world, most := max(trial.distractors for trial in trials))) as env:
-        check(trials[0], env)
+        agent = trials[0].load_agent(env)
         image, info = env.reset(seed=seed, options={"offset": 25})
     if out:
         from configwm_core.learn.decoder import fit_decoder

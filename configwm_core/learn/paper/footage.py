@@ -78,7 +78,9 @@ class Footage:
             loop = np.roll([*guest.rows, *guest.rows[::-1]], rng.integers(2 * len(guest.rows)))
             paths = np.c_[paths, np.resize(loop, len(clip.rows))]
         on_top = rng.random(paths.shape[1]) < 0.5
-        return np.array([self._crowd(row, guests, on_top) for row, guests in zip(clip.rows, paths, strict=True)])
+        return np.array(
+            [self._crowd(row, guests, on_top) for row, guests in zip(clip.rows, paths.tolist(), strict=True)]
+        )
 
     def _read(self, dataset: Dataset, number: int) -> None:
         episode, labels = dataset.episode(number), dataset.labels(number)

@@ -1,15 +1,16 @@
 """Stage 1: the encoder, built from pretrained parts and trained to see the clean, queried scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from joblib import cpu_count
+from safetensors.torch import load_file
 from torch import Tensor
+from torch.utils.data import DataLoader
 from transformers import AutoModel, AutoTokenizer, ViTConfig, ViTModel
 from transformers.utils import logging
 
@@ -21,8 +22,8 @@ from configwm_core.learn.paper.footage import Footage
 from configwm_core.learn.paper.losses import patch_info_nce
 from configwm_core.learn.paper.pairs import ImagePairs
 from configwm_core.learn.paper.settings import PaperSettings
+from configwm_core.learn.paper.weights import WEIGHTS, load_weights, save_weights
 
-WEIGHTS = "encoder.safetensors"
 VIT_TINY = {"hidden_size": 192, "num_attention_heads": 3, "intermediate_size": 768, "patch_size": 14}
 
 
@@ -59,36 +60,56 @@ def load_encoder(settings: PaperSettings) -> tuple[ConfigurableEncoder, Vocabula
     for model in (encoder.backbone.model, language) if chosen.recompute else ():
         model.gradient_checkpointing_enable({"use_reentrant": False})
     if chosen.weights:
-        try:
-            encoder.load_state_dict(load_file(chosen.weights.expanduser()))
-        except (OSError, SafetensorError, RuntimeError) as error:
-            raise InputError(
-                f"encoder.weights must be an {WEIGHTS} made with the same backbone, language_model and layers: "
-                f"{' '.join(str(error).split())[:200]}"
-            ) from None
+        load_weights(encoder, chosen.weights.expanduser())
     return encoder, Vocabulary(_pretrained(AutoTokenizer, "language_model", name), table, chosen.query_tokens)
 
 
 def learn_encoder(
     sources: Sequence[Footage | ImagePairs], settings: PaperSettings, work: Path
 ) -> tuple[ConfigurableEncoder, Vocabulary]:
-    """Each batch comes whole from one source, so that no negative is told apart by its world alone."""
-    (encoder, vocabulary), schedule = load_encoder(settings), settings.encoder
+    (encoder, vocabulary), schedule, checkpoint = load_encoder(settings), settings.encoder, work / "encoder.state"
     teacher = load_backbone(settings).to(device()).requires_grad_(False).eval()
+    batches = _batches(sources, settings, int(load_file(checkpoint)["step"]) if checkpoint.exists() else 0)
 
-    def loss(rng: np.random.Generator) -> Tensor:
-        pairs = sources[rng.integers(len(sources))].draw(schedule.batch, rng)[own_rows(schedule.batch)]
-        cluttered, clean = torch.from_numpy(np.array([pair.images() for pair in pairs])).to(device()).unbind(1)
-        keys, query = torch.tensor([pair.key for pair in pairs], device=device()), vocabulary([p.query for p in pairs])
+    def loss(_: np.random.Generator) -> Tensor:
+        images, queries, keys = next(batches)
+        cluttered, clean = images.to(device(), non_blocking=True).unbind(1)
         with precision(settings):
-            return patch_info_nce(encoder(cluttered, query), teacher(clean), keys)
+            return patch_info_nce(encoder(cluttered, vocabulary(queries)), teacher(clean), keys.to(device()))
 
-    fit(encoder, loss, schedule, work / "encoder.state", settings.seed)
-    stored = {name: weights.bfloat16().contiguous() for name, weights in encoder.state_dict().items()}
-    encoder.load_state_dict(stored)  # the dynamics then learn from exactly the encoder that can be used again
+    fit(encoder, loss, schedule, checkpoint, settings.seed)
+    encoder.load_state_dict({name: tensor.bfloat16() for name, tensor in encoder.state_dict().items()})  # as stored
     if processes().is_main_process:
-        save_file(stored, work / "model" / WEIGHTS)
+        save_weights(encoder, work / "model" / WEIGHTS)
     return encoder, vocabulary
+
+
+def _batches(sources: Sequence[Footage | ImagePairs], settings: PaperSettings, first: int) -> Iterator[Any]:
+    """Each batch comes whole from one source, so that no negative is told apart by its world alone."""
+    schedule, own, on_gpu = settings.encoder, own_rows(settings.encoder.batch), device().type == "cuda"
+
+    def make(step: Any) -> object:
+        rng = np.random.default_rng([settings.seed, step])
+        pairs = sources[int(rng.integers(len(sources)))].draw(schedule.batch, rng)[own]
+        try:
+            images = torch.from_numpy(np.array([pair.images() for pair in pairs]))
+        except InputError as error:
+            return error  # raised in a worker, it would reach the user wrapped in a traceback
+        return images, [pair.query for pair in pairs], torch.tensor([pair.key for pair in pairs])
+
+    steps: Any = range(first, schedule.steps)
+    workers = min(schedule.workers, cpu_count() - 1) if on_gpu else 0  # a CPU trains far slower than it pastes
+    for batch in DataLoader(
+        steps,
+        None,
+        collate_fn=make,
+        num_workers=workers,
+        pin_memory=on_gpu,
+        multiprocessing_context="fork" if workers else None,
+    ):
+        if isinstance(batch, InputError):
+            raise batch
+        yield batch
 
 
 def _pretrained(kind: Any, key: str, name: str, **options: Any) -> Any:

@@ -25,6 +25,7 @@ class EncoderSettings(Schedule):
     query_tokens: int = Field(32, ge=2, le=512)
     query_share: float = Field(0.1, ge=0, le=1)  # of a batch: one frame, asked for each object in it
     recompute: bool = True  # gradient checkpointing: less memory, more time
+    workers: NonNegativeInt = 8  # processes that make batches for a GPU
     weights: Path | None = None  # an encoder.safetensors to start from
 
 

@@ -20,8 +20,9 @@ from configwm_core.learn.paper.footage import Footage
 from configwm_core.learn.paper.graphs import DynamicsGraph, EncoderGraph
 from configwm_core.learn.paper.motion import CHUNK, Windows, cache_features, learn_motion
 from configwm_core.learn.paper.pairs import MANIFEST, ImagePairs
-from configwm_core.learn.paper.perception import WEIGHTS, learn_encoder, load_backbone
+from configwm_core.learn.paper.perception import learn_encoder, load_backbone
 from configwm_core.learn.paper.settings import PaperSettings
+from configwm_core.learn.paper.weights import WEIGHTS
 from configwm_core.model.language import write_language
 from configwm_core.model.manifest import Manifest, Part
 from configwm_core.model.memory import Memory, Track, write_memories
@@ -103,7 +104,7 @@ def _learn_world(
         made_by=made_by,
     )
     seal(folder, manifest)
-    return _report(dynamics, *inputs.values(), truth=states[rows[:, -1:]])
+    return _report(dynamics, states[rows[:, -1:]], **inputs)
 
 
 def arrival_tolerance(footage: Footage, states: Array) -> float:
@@ -119,7 +120,7 @@ def arrival_tolerance(footage: Footage, states: Array) -> float:
 
 
 @torch.no_grad()
-def _report(dynamics: nn.Module, states: Tensor, past: Tensor, actions: Tensor, truth: Tensor) -> dict[str, Any]:
+def _report(dynamics: nn.Module, truth: Tensor, states: Tensor, past: Tensor, actions: Tensor) -> dict[str, Any]:
     """Mean distances between states, one block of steps ahead."""
     guesses = {
         "prediction_error": dynamics(states, past, actions),

@@ -5,11 +5,11 @@ frames: 40000
 encoder:
   language_model: HuggingFaceTB/SmolLM2-135M
   query_tokens: 8
-  query_share: 0.25
+  query_share: 0.5
   recompute: false
-  steps: 1500
+  steps: 3000
   batch: 128
-  learning_rate: 1.5e-4
+  learning_rate: 3.0e-4
 dynamics:
   state: 16
   channels: 32
