@@ -25,6 +25,7 @@ from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
 
 FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
+CONFIRM_FRAMES = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
 MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
 
 
@@ -61,6 +62,7 @@ class _Task:
     step: float = 0
     decided_at: float = 0
     covered_s: float = 0
+    doubt: int = 0  # frames that must still show the object before it is taken up
 
 
 class Agent:
@@ -177,7 +179,8 @@ class Agent:
         if task.tracker and elapsed_s <= MAX_GAP_S and task.covered_s < self.settings.covered_s + 1e-6:
             task.tracker.update(sight, applied, steps)
         else:
-            task.tracker = Tracker(self.model, sight, applied) if sight.presence > FOUND else None
+            task.doubt = max(0, task.doubt - 1) if sight.presence > FOUND else CONFIRM_FRAMES
+            task.tracker = None if task.doubt else Tracker(self.model, sight, applied)
         return task.tracker
 
     def _judge(self, task: _Task) -> tuple[Status, str]:

@@ -101,7 +101,7 @@ class World(gymnasium.Env[Image, Array], ABC):
         super().reset(seed=seed)
         options = options or {}
         offset = options.get("offset")
-        self.rng = np.random.default_rng([TRAINING if offset is None else EVALUATION, self.np_random.integers(2**63)])
+        self.rng = np.random.default_rng([TRAINING if offset is None else EVALUATION, int(self.np_random.integers(2**63))])
         self._paint(options.get("object"))
         self._goal, extra = None, {}
         if offset is None:

@@ -65,7 +65,7 @@ class Compositor:
         off_robot = 1 - scene.robot.astype(np.float32) / 255
         off_both = off_robot * (1 - scene.target.astype(np.float32) / 255)
         x, y, width, height = cv2.boundingRect(scene.target)
-        for _ in range(min(rng.integers(MAX_CLUTTER + 3), MAX_CLUTTER) if count is None else count):
+        for _ in range(min(int(rng.integers(MAX_CLUTTER + 3)), MAX_CLUTTER) if count is None else count):
             pick, recolour, move, layer, dy, dx = rng.random(6)
             cutout = self._cutouts[int(pick * len(self._cutouts))]
             pixels, (top, left), (rows, columns) = cutout.pixels, cutout.corner, cutout.alpha.shape

@@ -4,15 +4,14 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from configwm_core.arrays import Array
-from configwm_core.model.manifest import Manifest
 from configwm_core.model.world_model import History
 from configwm_core.planning.metric import roles
 from configwm_core.planning.planner import Dynamics
 from configwm_core.settings import Settings
 
-SLACK = 1.4  # an error of up to this many tolerances will do, once trying for better has stopped paying
 CONFIRM_STEPS = 2  # at rest within the tolerance before the goal counts as reached
 GAIN = 0.95  # progress is an error this much below the best so far
+SETBACK = 4  # an error this many times the best means a push, and progress counts from there
 
 
 class ArrivalSettings(Settings):
@@ -21,6 +20,7 @@ class ArrivalSettings(Settings):
     object_tolerance: PositiveFloat = 0.04
     robot_tolerance: PositiveFloat | None = None  # null: only the object has to arrive
     polish_s: PositiveFloat = 0.6  # without progress, before a near miss is accepted
+    near_miss: PositiveFloat = 1.4  # in tolerances
     obstructed_s: PositiveFloat = 3.0  # without progress, before the object alone is accepted
     patience_s: PositiveFloat = 12.0  # without progress, before giving up
 
@@ -44,11 +44,13 @@ class Arrival:
 
     def update(self, history: History, steps: float, remaining: float | None) -> None:
         """`resting` becomes true while the robot should stand still to see whether it has arrived."""
-        manifest: Manifest = self._model.manifest
+        manifest = self._model.manifest
         self.distance = float(np.linalg.norm((history.states[-1] - self._goal) * self._scale))
         self._idle_s += steps * manifest.action.step_s
         if self.distance < GAIN * self._best:
             self._best, self._idle_s = self.distance, 0
+        if self.distance > SETBACK * (self._best + 1):
+            self._best, self._fewest_steps = self.distance, np.inf
         if remaining is not None and remaining < self._fewest_steps:
             self._fewest_steps, self._idle_s = remaining, 0
         was_resting, self.resting = self.resting, self._near(history.states[-1], 1.5)
@@ -58,7 +60,8 @@ class Arrival:
         self._resting_steps = self._resting_steps + steps if self.resting and was_resting else 0
 
     def _near(self, state: Array, margin: float) -> bool:
+        polished = self._idle_s > self._settings.polish_s
         errors = (state - self._goal) * self._scale
         if self._idle_s > self._settings.obstructed_s:
             errors = errors[self._is_object]
-        return bool(np.linalg.norm(errors) < margin * (SLACK if self._idle_s > self._settings.polish_s else 1))
+        return bool(np.linalg.norm(errors) < margin * (self._settings.near_miss if polished else 1))

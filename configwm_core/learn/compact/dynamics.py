@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,7 +28,7 @@ class Mlp(nn.Module):
         self.register_buffer("mix", mix)
         self.register_buffer("centre", (sample @ mix).mean(0))
         self.register_buffer("scale", scale)
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([mix.shape[1], *[width] * 3, len(scale)]))
+        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([mix.shape[1], *[width] * 3, len(scale)]))
         self.folded = False
 
     def forward(self, *inputs: Tensor) -> Tensor:

@@ -139,7 +139,7 @@ class Lessons:
             shown[0] = shown[0] if (self._is_object == 0).any() else 1
             phrases = self._phrases[scene.name]
             image, query = self._compositor.degrade(cluttered.image, rng), phrases[rng.integers(len(phrases))]
-            rows.append((image, query, self._examples.states[i], self._examples.cells[i], np.float32(shown)))
+            rows.append((image, query, self._examples.states[i], self._examples.cells[i], np.array(shown, np.float32)))
         return [torch.from_numpy(np.array(column)).to(device) for column in zip(*rows, strict=True)]
 
     def loss(self, encoder: Encoder, count: int, rng: np.random.Generator) -> Tensor:

@@ -50,7 +50,7 @@ def _sight(model: WorldModel, examples: Examples, rng: np.random.Generator) -> d
         errors.append(metric(sight.state, examples.states[i]) * manifest.image_size / 2)
         if others := [query for name, query in queries.items() if name != scene.name]:
             other = model.encode(image, others[rng.integers(len(others))])
-            changes.append(other.presence < 0.5 or metric(other.state, sight.state) > 0.04)
+            changes.append(bool(other.presence < 0.5 or metric(other.state, sight.state) > 0.04))
     return {"encoder_error_px": np.mean(errors)} | ({"query_changes_state": np.mean(changes)} if changes else {})
 
 
