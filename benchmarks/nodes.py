@@ -140,6 +140,7 @@ def latency(count: int = 20):
         if first in received and 0 < np.abs(first).min() < 1:  # values at rest or at both limits identify no plan
             frame = stamps[np.abs(stamps - seconds(plan.header.stamp)).argmin()]
             times.append(received[first] - published[frame])
+    times = [it for it in times if it > 0]  # nor do values that an earlier plan had
     report(frames=len(times), camera_hz=round(1 / np.median(np.diff(stamps)), 1), **spread(times))
 
 

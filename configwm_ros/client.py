@@ -60,7 +60,7 @@ class Client:
         self.until(lambda: self.status != Status.MOVING, timeout_s)
         return self.status
 
-    def call(self, kind: Any, name: str, **fields: Any) -> Any:
+    def call(self, kind: Any, name: str, /, **fields: Any) -> Any:
         client = self.node.create_client(kind, name)
         self.until(client.service_is_ready)
         answer = client.call_async(kind.Request(**fields))
