@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from launch import LaunchDescription
@@ -18,6 +19,9 @@ def describe(graph: Callable[..., list[NodeSpec]]) -> LaunchDescription:
     descriptions = dict(re.findall(r"^\s*(\w+): (.+)$", graph.__doc__ or "", re.MULTILINE))
 
     def start(context: Any) -> list[Any]:
+        for name in context.launch_configurations.keys() - defaults.keys():  # others may be an including file's
+            if near := get_close_matches(name, defaults, n=1, cutoff=0.8):
+                raise InputError(f"unknown argument '{name}': did you mean '{near[0]}'?")
         specs = graph(**{name: _parse(name, context.launch_configurations[name], it) for name, it in defaults.items()})
         nodes = [_node(spec) for spec in specs]
         if not any(spec.executable == "sim" for spec in specs):

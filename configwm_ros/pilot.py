@@ -89,6 +89,15 @@ class Pilot:
             )
         return ""
 
+    def stutter(self) -> str:
+        """A warning if plans would expire before the next one comes."""
+        if not self.frame or not self.feed.rate_hz:
+            return ""
+        needed_s = self.frame.arrived - self.frame.captured + 1 / self.feed.rate_hz + np.median(self.latencies_s)
+        if needed_s < self._robot.max_age_s:
+            return ""
+        return f"the robot will stop between frames: raise the camera's rate, or 'max_age_s' above {needed_s:.2f}"
+
     def _drop(self) -> Task | None:
         task, self.task, self.distance = self.task, None, math.nan
         if task:

@@ -184,7 +184,7 @@ class PlannerNode(Node[Parameters]):
             self.get_logger().info(message.data)
 
     def _report(self) -> None:
-        pilot, camera = self.pilot, self.pilot.camera_problem()
+        pilot, camera = self.pilot, self.pilot.camera_problem() or self.pilot.stutter()
         if camera and time.monotonic() > self._started + OPEN_AFTER_S:
             self.get_logger().warning(camera, throttle_duration_sec=10)
         values = {

@@ -123,7 +123,9 @@ def test_a_paused_clock_does_not_delay_the_stop(specs):
 def test_signals(rig, node, number):
     rig.drive()
     rig.signal(node, number)
-    assert_stopped(rig, "cancelled", "shut down")
+    rig.until(lambda: f"cancelled - the {node} was shut down" in rig.statuses)
+    rig.until_quiet()
+    assert rig.speed == 0
     assert rig.nodes.processes[node].wait(20) == 0
 
 

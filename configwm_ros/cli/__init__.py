@@ -18,9 +18,6 @@ def main() -> None:
         pretty_exceptions_enable=False,
     )
     for name in COMMANDS:
-        try:
-            app.command(name)(import_module(f"{__name__}.{name}_command").run)
-        except ModuleNotFoundError:
-            continue
+        app.command(name)(import_module(f"{__name__}.{name}_command").run)
     with explained():
         app(prog_name="configwm")
