@@ -52,9 +52,11 @@ class Client:
     def ask(self, query: str) -> None:
         """Publish a query, and wait for the planner's first word on it."""
         self.until(self.queries.get_subscription_count)
-        heard = len(self.statuses)
-        self.queries.publish(String(data=query))
+        heard, message = len(self.statuses), String(data=query)
+        self.queries.publish(message)
+        again = self.node.create_timer(2.0, lambda: self.queries.publish(message))  # the subscriber may be a dead one
         self.until(lambda: any("ready for a query" not in said for said in self.statuses[heard:]))
+        self.node.destroy_timer(again)
 
     def outcome(self, timeout_s: float = 120.0) -> str:
         self.until(lambda: self.status != Status.MOVING, timeout_s)

@@ -33,11 +33,12 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
     query = f"the {language.objects[0]}" if query is None else query
     name = language.resolve(query).name
     out.mkdir(parents=True, exist_ok=True)
+    print("Starting the planner, the guard and the simulator, unless a robot's guard is running.", file=sys.stderr)
     _keep_to_ourselves()
 
     frames: dict[int, Image] = {}
     specs = [*robot_nodes, replace(sim, parameters=sim.parameters | {"object": name})]
-    with Running(specs, stdout=sys.stderr, stdin=subprocess.DEVNULL) as nodes, Client() as client:
+    with Running(specs, "warn", stdout=sys.stderr, stdin=subprocess.DEVNULL) as nodes, Client() as client:
 
         def check() -> None:
             for node, process in nodes.processes.items():
@@ -52,6 +53,7 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
         client.until(lambda: client.truth and len(frames) > 5 and client.queries.get_subscription_count())
         for moment in sorted(frames)[:-2]:
             del frames[moment]
+        print(f"Asking for {query!r}.", file=sys.stderr)
         client.ask(query)
         client.until(lambda: "waiting for a goal" not in client.statuses[-1])
         status = client.outcome()
@@ -60,6 +62,7 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
     write_gif(list(frames.values()), gif := out / "demo.gif", FRAME_S)
     return {
         "status": status,
+        "reason": client.statuses[-1].partition(" - ")[2],
         "success": error is not None and error < 1,
         "error": error,
         "query": query,

@@ -105,12 +105,13 @@ def record_graph(
 class Running:
     """Nodes as child processes, for the length of a `with` block."""
 
-    def __init__(self, specs: Iterable[NodeSpec], **popen: Any) -> None:
+    def __init__(self, specs: Iterable[NodeSpec], log_level: str = "info", **popen: Any) -> None:
         self._specs, self._popen = {spec.executable: spec for spec in specs}, popen
+        self._ros_arguments = ["--ros-args", "--log-level", log_level]
         self.processes: dict[str, subprocess.Popen[Any]] = {}
 
     def start(self, name: str) -> None:
-        command = [sys.executable, str(Path(__file__).parent / "bin" / name), "--ros-args"]
+        command = [sys.executable, str(Path(__file__).parent / "bin" / name), *self._ros_arguments]
         self.processes[name] = subprocess.Popen(
             command + self._specs[name].ros_arguments, env=os.environ | SUPERVISED, **self._popen
         )

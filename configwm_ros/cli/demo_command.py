@@ -20,7 +20,8 @@ def run(
     verdict = "is" if result["success"] else "is not"
     show(
         result,
-        f"{result['status']}: by the true state, {result['query']} {verdict} at its goal. See {result['gif']}",
+        f"{result['status']}: {result['reason']}.\n"
+        f"By the true state, {result['query']} {verdict} at its goal. See {result['gif']}",
         as_json,
     )
     raise typer.Exit(0 if result["success"] and result["status"] == "reached" else 1)
