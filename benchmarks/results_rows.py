@@ -11,7 +11,7 @@ WORLDS = {"two_room": "Two-Room", "push_t": "Push-T", "cube": "Cube", "reacher":
 LONG = {world: make(world).long_offset for world in WORLDS}
 BETWEEN = (50, 75)
 ABLATED = ("two_room", "cube")
-FEWER = 20  # episodes for each seed, for the published planners
+FEWER = 15  # episodes for each seed, for the published planners
 
 # Each name has its planner, its settings, and Anchored Planning's figures in the order of WORLDS.
 Variant = tuple[str, dict[str, Any], tuple[float, ...] | None]

@@ -27,6 +27,8 @@ from configwm_core.planning.published import PUBLISHED
 from configwm_core.planning.retrieval import Index
 from configwm_core.planning.route import Atlas, Route
 
+SAMPLE = Path(__file__).parents[1] / "test" / "samples" / "recording.mcap"
+
 
 def took(call: Callable[[], object], repeats: int = 5) -> str:
     seconds = np.median(timeit.repeat(call, number=1, repeat=repeats))
@@ -58,6 +60,9 @@ def waits(model: str) -> Iterator[tuple[str, str]]:
         yield title, f"{bench(model, size, 1, planner=planner)['frame_to_plan_ms']['p50']:.2f} ms"
     with tempfile.TemporaryDirectory() as data:
         yield "`configwm collect`, 50 episodes", command("collect", "--world", world, "--episodes", 50, "--out", data)
+        yield "`configwm inspect` of those", command("inspect", data)
+    with tempfile.TemporaryDirectory() as data:
+        yield f"`configwm import` of {SAMPLE.stat().st_size // 1000} kB", command("import", SAMPLE, "--out", data)
     yield "`configwm eval`, 150 episodes at d8", command("eval", model, "--distractors", 8)
 
 
