@@ -21,6 +21,7 @@ from configwm_core.agent import Agent
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_core.learn.loop import device
+from configwm_core.learn.paper import perception
 from configwm_core.learn.paper.dynamics import ConvProjector, PixelProjector, Predictor
 from configwm_core.learn.paper.encoder import Backbone, ConfigurableEncoder
 from configwm_core.learn.paper.footage import Footage
@@ -140,6 +141,18 @@ def test_one_frame_is_asked_for_each_object_and_each_target_shows_that_one(root)
         colour = clean[np.unravel_index(np.abs(clean - empty).sum(2).argmax(), shown.shape)]
         own = next(scene for scene in footage.scenes if scene.name == pair.query)
         np.testing.assert_allclose(colour, own.frame[own.target == own.target.max()].mean(0), atol=30)
+
+
+@pytest.mark.filterwarnings("ignore:.*(pin_memory|worker processes|fork)")
+def test_a_batch_depends_on_its_step_and_not_on_who_makes_it(root, monkeypatch):
+    settings = PaperSettings(**tiny(root, encoder={"steps": 3}))
+    sources = [Footage([Dataset(root / "data")], settings)]
+    *_, (images, queries, _) = perception._batches(sources, settings, 0)
+    monkeypatch.setattr(perception, "device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(perception, "cpu_count", lambda: 3)
+    ((resumed_images, resumed_queries, _),) = perception._batches(sources, settings, 2)
+    assert torch.equal(images, resumed_images)
+    assert queries == resumed_queries
 
 
 @pytest.mark.parametrize("planner", ["auto", "cem", "rank", "ap_cem", "ap_rank", "direct"])

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from joblib import cpu_count
@@ -105,6 +106,7 @@ def _batches(sources: Sequence[Footage | ImagePairs], settings: PaperSettings, f
         collate_fn=make,
         num_workers=workers,
         pin_memory=on_gpu,
+        worker_init_fn=lambda _: cv2.setNumThreads(0),  # its thread pool does not survive a fork
         multiprocessing_context="fork" if workers else None,
     ):
         if isinstance(batch, InputError):
