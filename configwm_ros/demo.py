@@ -12,7 +12,6 @@ from sensor_msgs.msg import Image as ImageMessage
 
 from configwm_core.arrays import Image
 from configwm_core.camera import decode
-from configwm_core.errors import InputError
 from configwm_core.gif import write_gif
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import locate
@@ -20,14 +19,11 @@ from configwm_ros.alone import require_no_guard
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph
 from configwm_ros.messages import NEWEST, seconds
-from configwm_sim import WORLDS
 
 FRAME_S, SETTLE_S = 0.1, 1.0
 
 
 def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, Any]:
-    if world not in WORLDS:
-        raise InputError(f"no world '{world}': choose from {', '.join(WORLDS)}")
     *robot_nodes, sim = plan_graph(world=world, seed=seed)
     language = Language(locate(sim.parameters["model"]))
     query = f"the {language.objects[0]}" if query is None else query

@@ -17,6 +17,7 @@ from configwm_core.errors import InputError
 
 NAMESPACE = "configwm"
 SUPERVISED = {"CONFIGWM_SUPERVISED": "1"}  # a node with this in its environment ends when its parent does
+MODELS = {"push_t_table": "push_t", **{world: world for world in ("push_t", "two_room", "cube", "reacher")}}
 DEFAULT_WORLD, DEFAULT_MODEL = "push_t_table", "push_t"
 
 
@@ -60,9 +61,11 @@ def plan_graph(
     """
     if robot and (world or not model):
         raise InputError("robot:=YAML needs model:=DIR, and no world")
+    if world and world not in MODELS:
+        raise InputError(f"no world '{world}': choose from {', '.join(MODELS)}")
     if not model:
         world = world or DEFAULT_WORLD
-        model = world.removesuffix("_table")
+        model = MODELS[world]
     shared = {"model": model, "robot": robot, "lockstep": lockstep, "use_sim_time": use_sim_time}
     nodes = {
         "planner": shared | {"device": device, "object_only": world == "push_t_table"},
