@@ -4,8 +4,10 @@ import hashlib
 import json
 import logging
 import os
+import sys
 import tempfile
 import timeit
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
 
@@ -71,14 +73,17 @@ class Graph:
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0) if large else 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):  # it prints its complaints
             options.enable_profiling, options.profile_file_prefix = provider != CPU, f"{scratch}/profile"
             try:
-                session = onnxruntime.InferenceSession(self._path, options, self._providers(provider))
+                session = onnxruntime.InferenceSession(
+                    self._path, options, self._providers(provider), enable_fallback=0
+                )
                 session.disable_fallback()
                 outputs = session.run(list(self._outputs), self.example)
             except Exception as error:  # ONNX Runtime's errors share no base class
-                raise InputError(f"{self._path} does not run on {provider}: {error}") from None
+                reason = " ".join(str(error).split())
+                raise InputError(f"{self._path} does not run on {provider}: {reason}") from None
             if provider != CPU and provider not in _providers_used(session):
                 raise InputError(f"{provider} is not in use: check the GPU's driver and libraries, or use device cpu")
         for (name, expected), found in zip(self._outputs.items(), outputs, strict=True):
