@@ -87,7 +87,7 @@ def stops(trials: int = 30):
             lambda: rig.signal("planner", signal.SIGSTOP),
             lambda: rig.signal("planner", signal.SIGCONT),
         ),
-        "camera_cut": (lambda: rig.set_sim(drop=1.0), lambda: rig.set_sim(drop=0.0)),
+        "camera_cut": (lambda: rig.signal("sim", signal.SIGSTOP), lambda: rig.signal("sim", signal.SIGCONT)),
     }
     times = {name: [] for name in failures}
     with (

@@ -89,17 +89,18 @@ def test_the_action_sequences_preempts_and_cancels(ros_domain, tmp_path):
         assert outcome(send(query="lunch")) == (GoalStatus.STATUS_ABORTED, "unknown_query")
         assert not rig.commands
 
-        first = send(query="the green block")
-        rig.until(lambda: feedback)
-        second = send(query="the blue block")
-        assert outcome(first) == (GoalStatus.STATUS_ABORTED, "cancelled")
-        second.cancel_goal_async()
-        assert outcome(second) == (GoalStatus.STATUS_CANCELED, "cancelled")
-
-        for name in ("red block", "blue block"):
+        for name in ("blue block", "red block"):
             assert outcome(send(query=f"the {name}")) == (GoalStatus.STATUS_SUCCEEDED, "reached")
             assert rig.truth["errors"][name] < 1
         assert feedback[-1].feedback.status == "moving" and feedback[-1].feedback.elapsed_s > 0
+
+        feedback.clear()
+        first = send(query="the green block")
+        rig.until(lambda: feedback)
+        second = send(query="green block")
+        assert outcome(first) == (GoalStatus.STATUS_ABORTED, "cancelled")
+        second.cancel_goal_async()
+        assert outcome(second) == (GoalStatus.STATUS_CANCELED, "cancelled")
 
 
 def test_goals_come_in_any_order_and_saved_ones_survive_a_restart(ros_domain, tmp_path):
