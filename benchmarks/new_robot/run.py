@@ -110,7 +110,7 @@ def configwm(*words: object) -> dict[str, Any]:
 def main(
     name: str,
     out: Path,
-    minutes: float = 30,
+    minutes: float = 20,
     trials: int = 30,
     limit_s: float = 15,
     seed: int = 40,
