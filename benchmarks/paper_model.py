@@ -19,12 +19,12 @@ from configwm_core.evaluation.runner import evaluate
 from configwm_core.settings import override, read_yaml
 from configwm_sim.collect import collect
 
-EPISODES = {"two_room": 260, "push_t": 80, "cube": 80}
+EPISODES = {"two_room": 260, "push_t": 60, "cube": 60}
 CLEAN = {"dynamics": {"distractors": 0}}
 VARIANTS: dict[str, dict[str, Any]] = {
     "configwm": {"preset": "paper_small"},
-    "configwm_clean": {"preset": "paper_small", **CLEAN},
-    "unified": {"preset": "paper_small"},
+    "configwm_clean": {"preset": "paper_small", "encoder": {"steps": 0}, **CLEAN},
+    "unified": {"preset": "paper_small", "seed": 2, "encoder": {"steps": 600}, **CLEAN},
     "dinov2_wm": {"preset": "dinov2_wm"},
     "dinov2_wm_clean": {"preset": "dinov2_wm", **CLEAN},
     "lewm": {"preset": "lewm"},
@@ -41,9 +41,9 @@ def trained(out: Path, name: str, changes: dict[str, Any]) -> Path:
             if not folder.exists():
                 collect(folder.name, EPISODES[folder.name], folder, side=112)
         settings = override(VARIANTS[name], changes)
-        if name == "configwm_clean":
+        if name in ("configwm_clean", "unified"):
             weights = trained(out, "configwm", changes) / "encoder.safetensors"
-            settings = override(settings, {"encoder": {"weights": str(weights), "steps": 0}})
+            settings = override(settings, {"encoder": {"weights": str(weights)}})
         (config := out / f"{name}.yaml").write_text(json.dumps(settings))
         started = time.monotonic()
         typer.echo(f"{name}: {train(data, model, config)} in {time.monotonic() - started:.0f} s", err=True)

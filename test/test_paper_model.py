@@ -20,6 +20,7 @@ import configwm_sim
 from configwm_core.agent import Agent
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
+from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.loop import device
 from configwm_core.learn.paper import perception
 from configwm_core.learn.paper.dynamics import ConvProjector, PixelProjector, Predictor
@@ -95,6 +96,13 @@ def test_the_paper_preset_has_the_published_shapes_and_sizes():
     assert millions(predictor.actions) == pytest.approx(0.16, abs=0.005)
     assert millions(predictor) - millions(predictor.actions) == pytest.approx(10.79, abs=0.005)
     assert lewm == pytest.approx(18.03, abs=0.005)
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_each_preset_is_valid(name):
+    values = read_config(Path(name))
+    kind = PaperSettings if values.get("family") == "paper" else CompactSettings
+    assert (kind(**values) == kind()) == (name == "paper")
 
 
 def test_patches_read_the_query_that_follows_them_and_not_its_padding(root):

@@ -1,5 +1,6 @@
 """A labelled dataset in memory, cluttered on demand: pairs for the encoder, and whole clips for the dynamics."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -36,14 +37,13 @@ class Footage:
         self._side, self._query_share = settings.image_size, settings.encoder.query_share
         shortest = max(WINDOW, settings.dynamics.history * settings.dynamics.stride)
         for dataset in datasets:
-            limit = len(self.scenes) + settings.frames
-            for number in progress(dataset.numbers(), "read"):
-                if (
-                    len(self.scenes) < limit
-                    and dataset.is_labelled(number)
-                    and len(dataset.actions(number)) >= shortest
-                ):
-                    self._read(dataset, number)
+            steps = {
+                number: len(dataset.actions(number)) for number in dataset.numbers() if dataset.is_labelled(number)
+            }
+            usable = [number for number in steps if steps[number] >= shortest]
+            share = settings.frames / max(settings.frames, sum(steps[number] + 1 for number in usable))
+            for i in progress(np.linspace(0, len(usable) - 1, math.ceil(share * len(usable))).round(), "read"):
+                self._read(dataset, usable[int(i)])
         if not any(scene.target.any() for scene in self.scenes):
             raise InputError(
                 f"{datasets[0].folder} has no labelled episode of {shortest} steps or more: "

@@ -7,13 +7,14 @@ import tempfile
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from configwm_core.errors import InputError
 from configwm_core.learn.paper.encoder import ConfigurableEncoder
 
 WEIGHTS = "encoder.safetensors"
+FORMAT = {"format_version": "1"}
 BACKBONE = "backbone.model."
 
 
@@ -23,12 +24,15 @@ def save_weights(encoder: ConfigurableEncoder, path: Path) -> None:
         encoder.backbone.model.save_pretrained(scratch)
         for shard in Path(scratch).glob("*.safetensors"):
             tensors |= {BACKBONE + name: tensor for name, tensor in load_file(shard).items()}
-        save_file({name: tensor.bfloat16().contiguous() for name, tensor in tensors.items()}, path)
+        save_file({name: tensor.bfloat16().contiguous() for name, tensor in tensors.items()}, path, FORMAT)
 
 
 def load_weights(encoder: ConfigurableEncoder, path: Path) -> None:
     model = encoder.backbone.model
     try:
+        with safe_open(path, "pt") as file:
+            if file.metadata() != FORMAT:
+                raise InputError(f"{path} is not an {WEIGHTS} that this release reads: upgrade, or train it again")
         tensors = load_file(path)
         published = {name.removeprefix(BACKBONE): tensors.pop(name) for name in list(tensors) if BACKBONE in name}
         loaded, faults = type(model).from_pretrained(
