@@ -10,6 +10,7 @@ import signal
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -22,12 +23,12 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_ros.graph import plan_graph
+from configwm_ros.alone import require_no_guard
+from configwm_ros.graph import Running, plan_graph
 from configwm_ros.messages import seconds
 
 PROFILE = str(Path(__file__).parents[1] / "config" / "fastdds.xml")
 app = typer.Typer(add_completion=False)
-VGA = {"width": 640, "height": 480}
 BUDGET_S = 5.0  # the protocol's: twice the offset of 25 steps
 
 
@@ -42,6 +43,16 @@ def spread(seconds_each):
 
 def push_t(**sim):
     return with_parameters(plan_graph(world="push_t"), sim=sim)
+
+
+@contextmanager
+def with_large_frames():
+    """640x480, with the DDS profile where the docs put it: on the camera's process alone."""
+    *nodes, sim = push_t(width=640, height=480)
+    with running(nodes, quiet=True) as rig:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = PROFILE
+        with Running([sim], "warn"):
+            yield rig
 
 
 def attempt(rig):
@@ -119,9 +130,8 @@ def stops(trials: int = 30):
 @app.command()
 def latency(count: int = 20):
     """From the publishing of a 640x480 frame until the command planned from it is received."""
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = PROFILE
     published, plans = {}, []
-    with running(push_t(**VGA), quiet=True) as rig:
+    with with_large_frames() as rig:
         rig.node.create_subscription(
             Image,
             "image",
@@ -147,9 +157,8 @@ def latency(count: int = 20):
 @app.command()
 def soak(minutes: float = 15):
     """Resident memory over goal after goal at 640x480. Growth counts from the end of the first minute."""
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = PROFILE
     samples, began = [], time.monotonic()
-    with running(push_t(**VGA), quiet=True) as rig:
+    with with_large_frames() as rig:
         processes = {name: psutil.Process(rig.nodes.processes[name].pid) for name in ("planner", "guard")}
         while time.monotonic() < began + 60 * minutes:
             success = attempt(rig)[0]
@@ -166,5 +175,6 @@ def soak(minutes: float = 15):
 
 
 if __name__ == "__main__":
-    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(10 + os.getpid() % 9)}
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+    require_no_guard(int(os.environ.setdefault("ROS_DOMAIN_ID", "17")))
     app()
