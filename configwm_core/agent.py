@@ -25,8 +25,10 @@ from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
 
 FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
-CONFIRM_FRAMES = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
+CONFIRM_STEPS = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
 MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
+
+OBJECT_ONLY = {"arrival": {"robot_tolerance": None}, "search": {"robot_weight": 0}}  # the robot may end anywhere
 
 
 class AgentSettings(Settings):
@@ -62,7 +64,7 @@ class _Task:
     step: float = 0
     decided_at: float = 0
     covered_s: float = 0
-    doubt: int = 0  # frames that must still show the object before it is taken up
+    doubt: float = 0  # steps for which the object must still show before it is taken up
 
 
 class Agent:
@@ -175,12 +177,15 @@ class Agent:
     def _follow(self, task: _Task, sight: Sight, applied: Array, steps: float) -> Tracker | None:
         elapsed_s = steps * self._spec.step_s
         task.step += steps if task.tracker or self.status is Status.TARGET_LOST else 0
-        task.covered_s = 0 if sight.presence > FOLLOWED else task.covered_s + elapsed_s
+        if sight.presence > FOUND:  # one good frame does not wipe the slate: it may show a look-alike
+            task.covered_s = max(0, task.covered_s - 2 * elapsed_s)
+        elif sight.presence < FOLLOWED or task.covered_s:
+            task.covered_s += elapsed_s
         if task.tracker and elapsed_s <= MAX_GAP_S and task.covered_s < self.settings.covered_s + 1e-6:
             task.tracker.update(sight, applied, steps)
         else:
-            task.doubt = max(0, task.doubt - 1) if sight.presence > FOUND else CONFIRM_FRAMES
-            task.tracker = None if task.doubt else Tracker(self.model, sight, applied)
+            task.doubt = max(0, task.doubt - min(steps, 1)) if sight.presence > FOUND else CONFIRM_STEPS
+            task.tracker, task.covered_s = None if task.doubt else Tracker(self.model, sight, applied), 0
         return task.tracker
 
     def _judge(self, task: _Task) -> tuple[Status, str]:

@@ -1,16 +1,17 @@
 """Three physical blocks, any of which can be asked for. Only the queried block's place counts."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import mujoco
 import numpy as np
 
+from configwm_core.agent import OBJECT_ONLY
 from configwm_sim.push_t import TOLERANCE_M, PushT
 
 
 class PushTTable(PushT):
     fixed_colours = ("red", "green", "blue")
-    agent_settings: ClassVar = {"arrival": {"robot_tolerance": None}, "search": {"robot_weight": 0}}
+    agent_settings = OBJECT_ONLY
     object_bodies = tuple((colour,) for colour in fixed_colours)
 
     def _error(self, goal: mujoco.MjData) -> float:

@@ -101,7 +101,9 @@ class World(gymnasium.Env[Image, Array], ABC):
         super().reset(seed=seed)
         options = options or {}
         offset = options.get("offset")
-        self.rng = np.random.default_rng([TRAINING if offset is None else EVALUATION, int(self.np_random.integers(2**63))])
+        self.rng = np.random.default_rng(
+            [TRAINING if offset is None else EVALUATION, int(self.np_random.integers(2**63))]
+        )
         self._paint(options.get("object"))
         self._goal, extra = None, {}
         if offset is None:
@@ -213,9 +215,9 @@ class World(gymnasium.Env[Image, Array], ABC):
             self._begin()
             self._play(int(self.rng.integers(50)))
             start, accepted = copy.copy(self.data), True
-            for self._asked in movers:  # noqa: B020
+            for self._asked in movers:
                 self._play(offset)
-            for self._asked in movers:  # noqa: B020
+            for self._asked in movers:
                 accepted &= self._accepts(start, offset)
             self._asked = asked
             if accepted:

@@ -15,7 +15,7 @@ from configwm_core.learn.loop import processes
 from configwm_core.learn.paper.settings import PaperSettings
 from configwm_core.learn.presets import read_config
 from configwm_core.model.manifest import read_manifest
-from configwm_core.settings import Settings, override, read_yaml, validate
+from configwm_core.settings import Settings, override, validate
 
 WORK = ".training"
 
@@ -50,6 +50,8 @@ def _work_folder(out: Path, data: Sequence[Path], settings: Settings) -> Path:
     """Checkpoints go here and the model in its `model`. Other data or settings get another, so never resume these."""
     if out.exists() and any(out.iterdir()) and not any((out / name).exists() for name in (WORK, "manifest.json")):
         raise InputError(f"{out} holds something other than a model: choose a new or empty folder")
+    if (out / "manifest.json").exists():
+        read_manifest(out)  # if it is not a model's, say so before the work and not after
     paths = [path for folder in data for path in sorted([*folder.glob("*/*.npz"), *folder.glob("manifest.jsonl")])]
     files = [(path.name, path.stat().st_size) for path in paths]
     work = out / WORK / hashlib.sha256(repr((files, settings)).encode()).hexdigest()[:12]

@@ -9,7 +9,8 @@ from configwm_core.planning.metric import roles
 from configwm_core.planning.planner import Dynamics
 from configwm_core.settings import Settings
 
-CONFIRM_STEPS = 2  # at rest within the tolerance before the goal counts as reached
+COAST_STEPS = 2  # further ahead, the prediction's own drift would outweigh a fine tolerance
+LEEWAY = 1.3  # once at rest, noise may carry the error this far over the tolerance
 GAIN = 0.95  # progress is an error this much below the best so far
 SETBACK = 4  # an error this many times the best means a push, and progress counts from there
 
@@ -19,9 +20,10 @@ class ArrivalSettings(Settings):
 
     object_tolerance: PositiveFloat = 0.04
     robot_tolerance: PositiveFloat | None = None  # null: only the object has to arrive
+    confirm_s: PositiveFloat = 0.2  # at rest within the tolerance, before the goal counts as reached
     polish_s: PositiveFloat = 0.6  # without progress, before a near miss is accepted
     near_miss: PositiveFloat = 1.4  # in tolerances
-    obstructed_s: PositiveFloat = 3.0  # without progress, before the object alone is accepted
+    obstructed_s: PositiveFloat = 3.0  # with the object in place and no progress, before the robot is let off
     patience_s: PositiveFloat = 12.0  # without progress, before giving up
 
 
@@ -31,12 +33,12 @@ class Arrival:
         self._is_object = roles(model.manifest.parts)
         self._scale = np.where(self._is_object, 1 / settings.object_tolerance, 1 / (settings.robot_tolerance or np.inf))
         self._best, self._fewest_steps = np.inf, np.inf
-        self._idle_s = self._resting_steps = 0.0
+        self._idle_s = self._placed_s = self._resting_s = 0.0
         self.distance, self.resting = np.nan, False
 
     @property
     def reached(self) -> bool:
-        return self._resting_steps >= CONFIRM_STEPS
+        return self._resting_s > self._settings.confirm_s - 1e-6
 
     @property
     def stalled(self) -> bool:
@@ -46,22 +48,24 @@ class Arrival:
         """`resting` becomes true while the robot should stand still to see whether it has arrived."""
         manifest = self._model.manifest
         self.distance = float(np.linalg.norm((history.states[-1] - self._goal) * self._scale))
-        self._idle_s += steps * manifest.action.step_s
+        self._idle_s += (elapsed_s := steps * manifest.action.step_s)
         if self.distance < GAIN * self._best:
             self._best, self._idle_s = self.distance, 0
         if self.distance > SETBACK * (self._best + 1):
             self._best, self._fewest_steps = self.distance, np.inf
         if remaining is not None and remaining < self._fewest_steps:
             self._fewest_steps, self._idle_s = remaining, 0
-        was_resting, self.resting = self.resting, self._near(history.states[-1], 1.5)
-        if self.resting:  # it must also stay: an arm that sweeps through the goal has not arrived
-            rest = np.tile(manifest.action.rest(history.actions[-1]), (1, 2 * manifest.block, 1))
-            self.resting = self._near(self._model.predict(history, rest)[0, -1], 1.15 if was_resting else 1)
-        self._resting_steps = self._resting_steps + steps if self.resting and was_resting else 0
+        placed = np.linalg.norm(((history.states[-1] - self._goal) * self._scale)[self._is_object]) < LEEWAY
+        self._placed_s = self._placed_s + elapsed_s if placed else 0
+        was_resting, self.resting = self.resting, self._near(history.states[-1], LEEWAY)
+        if self.resting and not was_resting:  # it must also stay: an arm that sweeps through the goal has not arrived
+            rest = np.tile(manifest.action.rest(history.actions[-1]), (1, manifest.block, 1))
+            self.resting = self._near(self._model.predict(history, rest)[0, (COAST_STEPS - 1) // manifest.stride], 1)
+        self._resting_s = self._resting_s + elapsed_s if self.resting and was_resting else 0
 
     def _near(self, state: Array, margin: float) -> bool:
         polished = self._idle_s > self._settings.polish_s
         errors = (state - self._goal) * self._scale
-        if self._idle_s > self._settings.obstructed_s:
+        if min(self._idle_s, self._placed_s) > self._settings.obstructed_s:
             errors = errors[self._is_object]
         return bool(np.linalg.norm(errors) < margin * (self._settings.near_miss if polished else 1))

@@ -17,12 +17,15 @@ class Atlas:
     """
 
     def __init__(self, memory: Memory) -> None:
-        states, left = memory.states[:MAX_ROWS], memory.steps_left[:MAX_ROWS]
+        states, rows = memory.states, np.flatnonzero(memory.steps_left >= LINK_STEPS)
+        rows = rows[:: len(rows) // MAX_ROWS + 1]
         self.landmarks = _spread(states[:: len(states) // 8000 + 1], LANDMARKS)
         self._half_norms = np.square(self.landmarks).sum(1) / 2
-        cells = np.concatenate([self.nearest(part) for part in np.array_split(states, len(states) // 2000 + 1)])
-        rows = np.flatnonzero(left[: -LINK_STEPS or None] >= LINK_STEPS)
-        speed = np.percentile(np.linalg.norm(states[rows + 1] - states[rows], axis=1), 75) + 1e-9
+        cells, used = np.zeros(len(states), int), np.unique(rows[:, None] + np.arange(LINK_STEPS + 1))
+        for share in np.array_split(used, len(used) // 2000 + 1):
+            cells[share] = self.nearest(states[share])
+        moves = np.linalg.norm(states[rows + 1] - states[rows], axis=1) + 1e-9
+        speed = np.average(moves, weights=moves)  # when moving: idle stretches do not count
         steps = np.full((len(self.landmarks),) * 2, np.inf, np.float32)
         for gap in range(LINK_STEPS, 0, -1):
             steps[cells[rows], cells[rows + gap]] = gap

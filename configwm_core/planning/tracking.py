@@ -8,7 +8,7 @@ from configwm_core.arrays import Array
 from configwm_core.model.world_model import History, Sight
 from configwm_core.planning.planner import Dynamics
 
-DRIFT = 0.002  # expected error of one step's prediction when nothing moves
+DRIFT = 0.004  # expected error of one step's prediction when nothing moves
 SLIP = 0.3  # and more for each unit of predicted motion
 SURPRISE = 4  # a frame this many spreads from the prediction means that something was pushed
 KEEP_SPEED = 0.75  # share of a correction that moves the earlier states too, and so leaves the speed alone

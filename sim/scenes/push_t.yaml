@@ -1,4 +1,7 @@
 # Training settings for this world.
+encoder: {steps: 7000}
+dynamics: {steps: 16000}
+practice: {steps: 4000}
 agent:
   search: {reach_steps: null}
-  arrival: {object_tolerance: 0.04, robot_tolerance: 0.05}
+  arrival: {object_tolerance: 0.045, robot_tolerance: 0.055}

@@ -1,7 +1,10 @@
 # Training settings for this world.
-dynamics: {steps: 4000}
+encoder: {steps: 14000}
+dynamics: {steps: 12000, noise: 0.003}
 proposal: {steps: 1000, width: 128}
+practice: {steps: 3000}
 horizon: 15
+memory_rows: 30000
 agent:
   search: {reach_steps: 8, speed_cost: 2}
-  arrival: {object_tolerance: 0.01}
+  arrival: {object_tolerance: 0.008, near_miss: 2.2, polish_s: 0.4}

@@ -28,7 +28,9 @@ class Mlp(nn.Module):
         self.register_buffer("mix", mix)
         self.register_buffer("centre", (sample @ mix).mean(0))
         self.register_buffer("scale", scale)
-        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([mix.shape[1], *[width] * 3, len(scale)]))
+        self.layers: Any = nn.ModuleList(
+            nn.Linear(*pair) for pair in pairwise([mix.shape[1], *[width] * 3, len(scale)])
+        )
         self.folded = False
 
     def forward(self, *inputs: Tensor) -> Tensor:
@@ -101,10 +103,7 @@ class Mover(nn.Module):
         """Actions (N, T, A) and their states: `trust` (N, 1, 1) times the proposal, plus `nudges`, block by block."""
         actions, futures = [], []
         for nudge in nudges.split(BLOCK, 1):
-            wanted = trust * self.propose(states, goals) + nudge
-            block = torch.minimum(torch.maximum(wanted, self.low), self.high)
-            if self.proposal.training:  # let the gradient bring back an action that is past its limit
-                block = wanted + (block - wanted).detach()
+            block = torch.minimum(torch.maximum(trust * self.propose(states, goals) + nudge, self.low), self.high)
             future = self(states, past, block)
             states, past = future[:, -2:], block[:, -1:]
             actions.append(block)

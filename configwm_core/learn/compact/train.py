@@ -1,16 +1,17 @@
 """Training the compact model. Encoder and dynamics both learn from mask states, so they train side by side."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import numpy as np
 import torch
 
 from configwm_core.agent import AgentSettings
-from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_core.learn.compact import report
@@ -50,13 +51,24 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
         made_by=made_by,
     )
     write_language(folder, manifest.objects)
-    with ProcessPoolExecutor(1, get_context("spawn")) as beside:
+    with ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent) as beside:
         motion = beside.submit(learn_motion, Memory.of(material.training.tracks), manifest, settings, agent, work)
         learn_sight(material, settings, work)
         motion.result()
     write_tracks(folder, material.training.tracks, manifest.objects, settings.memory_rows)
     seal(folder, manifest)
     return report.on_held_out(WorldModel(folder, "cpu"), material.validation)
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a killed run would write checkpoints beside the resumed one."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def learn_sight(material: Material, settings: CompactSettings, work: Path) -> None:
@@ -113,6 +125,5 @@ def write_tracks(folder: Path, tracks: Sequence[Track], objects: Sequence[str], 
     kinds, memories = sorted(set(nouns)), []
     for noun in kinds:
         own = [track for track in tracks if track.name.split()[-1] == noun]
-        ends: Array = np.cumsum([len(track.states) for track in own])
-        memories.append(Memory.of(own[: 1 + int(np.searchsorted(ends, rows / len(kinds)))]))
+        memories.append(Memory.of(own[:: sum(len(track.states) for track in own) * len(kinds) // rows + 1]))
     write_memories(folder, memories, [kinds.index(noun) for noun in nouns])

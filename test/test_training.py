@@ -1,0 +1,104 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from configwm_core.agent import Agent
+from configwm_core.data.compositor import Compositor, Scene
+from configwm_core.errors import InputError
+from configwm_core.learn import loop
+from configwm_core.learn.compact.targets import Descriptor
+from configwm_core.learn.muon import orthogonalise
+from configwm_core.learn.train import train
+from configwm_core.status import Status
+from configwm_sim import make
+from configwm_sim.collect import collect
+
+TINY = """\ufeffimage_size: "48"\r
+encoder: {steps: 400, width: 16, learning_rate: 1e-2}\r
+dynamics: {steps: 300, width: 32}\r
+proposal: {steps: 100, width: 32}\r
+practice: {steps: 30}\r
+horizon: 5\r
+"""
+
+
+def tee(x, y, degrees):
+    mask = np.zeros((384, 384), np.uint8)
+    mask[162:184, 147:237] = mask[184:252, 181:203] = 255
+    turn = cv2.getRotationMatrix2D((192, 192), degrees, 1) + np.array([[0, 0, 4 * x], [0, 0, 4 * y]])
+    return cv2.resize(cv2.warpAffine(mask, turn, (384, 384)), (96, 96), interpolation=cv2.INTER_AREA)
+
+
+def test_state_distance_follows_shifts_and_grows_with_the_turn():
+    poses = np.random.default_rng(0).uniform(-1, 1, (300, 3)) * [20, 20, 180]
+    describe = Descriptor.fit(np.array([[tee(x, y, a), tee(x, y, a + 10)] for x, y, a in poses]))
+    here, there = describe(np.array([tee(0, 0, 30), tee(6, -12, 30)]))
+    np.testing.assert_allclose(there - here, [6 / 48, -12 / 48, *[0] * (describe.size - 2)], atol=0.003)
+    shapes = describe(np.array([tee(0, 0, a) for a in range(0, 181, 30)]))[:, 2:]
+    assert (np.diff(np.linalg.norm(shapes - shapes[0], axis=1)) > 0).all()
+
+
+def test_clutter_never_has_the_queried_colour_and_reports_what_it_covers():
+    rng, scenes = np.random.default_rng(0), []
+    for name, colour in [("red tee", (230, 20, 20)), ("blue tee", (0, 90, 255))] * 10:
+        mask = tee(*rng.uniform(-25, 25, 2), rng.uniform(0, 360))
+        frame = np.where(mask[..., None] > 0, colour, 255).astype(np.uint8)
+        scenes.append(Scene(frame, np.zeros_like(mask), mask, name, (name,)))
+    compositor = Compositor(scenes)
+    for scene in scenes[::2]:
+        cluttered = compositor.clutter(scene, rng, 8)
+        assert np.array_equal(cluttered.image[cluttered.covered == 0], scene.frame[cluttered.covered == 0])
+        pasted = cluttered.image[cluttered.covered == 1].astype(float)
+        assert len(pasted) > 200 and (np.linalg.norm(pasted - (230, 20, 20), axis=1) > 60).mean() > 0.99
+        assert compositor.without_target(scene, rng).name == "blue tee"
+
+
+def test_orthogonalising_evens_out_singular_values():
+    values = torch.linalg.svdvals(orthogonalise(torch.randn(48, 20, generator=torch.Generator().manual_seed(0))))
+    assert values.min() > 0.6 and values.max() < 1.3
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+
+    def run(name, most):
+        torch.manual_seed(0)
+        net, calls = torch.nn.Conv2d(4, 16, 2).to(memory_format=torch.channels_last), []
+
+        def loss(rng):
+            if len(calls) == most:
+                raise KeyboardInterrupt
+            calls.append(None)
+            return net(torch.from_numpy(rng.normal(size=(2, 4, 3, 3)).astype(np.float32))).square().mean()
+
+        loop.fit(net, loss, loop.Schedule(steps=10, batch=2, learning_rate=0.1), tmp_path / name, 0)
+        return net
+
+    with pytest.raises(KeyboardInterrupt):
+        run("broken", 6)
+    torch.testing.assert_close(run("broken", 4).state_dict(), run("whole", 10).state_dict())
+
+
+def test_collect_train_export_plan(tmp_path):
+    data, model, config = tmp_path / "data", tmp_path / "model", tmp_path / "tiny.yaml"
+    collect("two_room", 60, data, steps=40, side=48, jobs=1)
+    config.write_bytes(TINY.encode())
+    report = train([data], model, config)
+    assert report["prediction_error_px"] < 0.5 * report["nothing_changes_error_px"]
+    assert report["encoder_error_px"] < 3 and not (model / ".training").exists()
+
+    env, agent, closer = make("two_room"), Agent.load(model), 0
+    for seed in range(6):
+        image, start = env.reset(seed=seed, options={"offset": 25})
+        agent.set_task(start["query"], start["goal_image"])
+        for _ in range(30):
+            image, *_, info = env.step((plan := agent.step(image)).actions[0])
+        closer += info["error"] < start["error"] / 2 and plan.status is not Status.TARGET_LOST
+    assert closer >= 3
+
+    config.write_text("encoder: {step: 3}")
+    with pytest.raises(InputError, match="encoder: unknown key 'step': did you mean 'steps'"):
+        train([data], model, config)
+    with pytest.raises(InputError, match="something other than a model"):
+        train([data], data)
