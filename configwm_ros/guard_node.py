@@ -29,6 +29,7 @@ from configwm_ros.messages import (
     status_message,
 )
 from configwm_ros.node import Node, run
+from configwm_ros.transport import avoid_shared_memory, uses_shared_memory
 
 
 class Parameters(Settings):
@@ -73,6 +74,11 @@ class GuardNode(Node[Parameters]):
         self.every(BEAT_S, self._beat)
         self.every(1.0, self._report)
         self._supervise()
+        if uses_shared_memory():
+            self.get_logger().warning(
+                "your DDS set-up gives the guard shared memory, where a subscriber that dies can delay a stop by "
+                "seconds: start it with a UDP-only profile (docs/safety.md)"
+            )
 
     def close(self) -> None:
         self._closing, self._arms_itself = True, False
@@ -193,4 +199,5 @@ class GuardNode(Node[Parameters]):
 
 
 def main() -> None:
+    avoid_shared_memory()
     run(GuardNode)

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from configwm_core.agent import Agent
+from configwm_core.agent import OBJECT_ONLY, Agent
 from configwm_core.arrays import Image
 from configwm_core.camera import decode
 from configwm_core.errors import InputError
@@ -27,7 +27,6 @@ from configwm_ros.node import Node, run
 from configwm_ros.pilot import Pilot, Task
 
 OPEN_AFTER_S = 5.0
-OBJECT_ONLY = {"arrival": {"robot_tolerance": None}, "search": {"robot_weight": 0}}
 
 
 class Parameters(Settings):

@@ -1,9 +1,11 @@
 """Each example robot file, through a real guard process, to a subscriber of its controller's type."""
 
+import os
 import subprocess
 import time
 
 import numpy as np
+import psutil
 import pytest
 import yaml
 
@@ -111,6 +113,15 @@ def test_a_dry_run_publishes_previews_only(ros_domain, tmp_path):
         task["token"] = link.token
         rig.until(lambda: rig.commands)
         assert not rig.node.count_publishers("/cmd_vel")
+
+
+@pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="ROS_LOCALHOST_ONLY forces shared memory")
+def test_the_guard_shares_no_memory_that_a_dying_subscriber_could_lock(ros_domain):
+    with running([NodeSpec("guard")]) as rig:
+        rig.call(SetBool, "enable", data=False)
+        guard = psutil.Process(rig.nodes.processes["guard"].pid)
+        assert not [region.path for region in guard.memory_maps() if region.path.startswith("/dev/shm/fast")]
+        assert {socket.laddr.ip for socket in guard.net_connections()} == {"127.0.0.1"}
 
 
 @pytest.mark.parametrize(
