@@ -153,7 +153,7 @@ def main(models: list[str]) -> None:
                 lines.append([world, goals, f"{p50:.2f}", f"{p99:.2f}", *ratios])
     header = ["World", "Goals", "Median, ms", "p99, ms", "Times faster than its encoder", "Than its plan"]
     print(markdown(header, lines), end="\n\n")
-    print(markdown(["CEM on", "Ours, ms", "Peer on one thread", f"Peer on {CORES}"], solvers(models[0])))
+    print(markdown(["CEM on", "Ours, ms", "Peer on one thread", f"Peer on {CORES} threads"], solvers(models[0])))
 
 
 if __name__ == "__main__":

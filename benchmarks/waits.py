@@ -17,6 +17,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import onnx
+import onnxruntime
 
 import configwm_sim
 from configwm_core.agent import Agent
@@ -98,12 +99,22 @@ def multiply_adds(path: Path, batch: int) -> int:
     )
 
 
+def peak_rate(side: int = 512) -> float:
+    """Multiply-adds a second in ONNX Runtime's float32 matrix product, on one core."""
+    header = '<ir_version: 10, opset_import: ["" : 18]>'
+    product = onnx.parser.parse_model(header + "product (float[N, N] x) => (float[N, N] y) { y = MatMul(x, x) }")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(product.SerializeToString(), options, ["CPUExecutionProvider"])
+    inputs = {"x": np.ones((side, side), np.float32)}
+    return side**3 / min(timeit.repeat(lambda: session.run(None, inputs), number=1, repeat=100))
+
+
 def floor(model: str) -> str:
     agent = Agent.load(model)
     candidates = agent.settings.search.proposals + agent.settings.search.variations
     encoder, search = (multiply_adds(agent.model.folder / f"{name}.onnx", candidates) for name in ("encoder", "search"))
-    matrix = np.ones((1024, 1024), np.float32)
-    rate = 1024**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=10))
+    rate = peak_rate()
     return (
         f"The encoder takes {encoder / 1e6:.0f}M multiply-adds and the search {search / 1e6:.0f}M. One core does "
         f"{rate / 1e9:.0f}G a second in a matrix product, so the floor is {1e3 * (encoder + search) / rate:.2f} ms."
@@ -113,7 +124,7 @@ def floor(model: str) -> str:
 def main(model: str = "push_t") -> None:
     print(markdown(["Wait", "Median"], waits(model)), end="\n\n")
     memory = read_memories(Agent.load(model).model.folder)[0]
-    header = ["Rows", "`auto`: loading", "`auto`: a decision", "Retrieval: first use", "Retrieval: a decision"]
+    header = ["Rows", "Routes: loading", "Routes: an anchor", "Retrieval: first use", "Retrieval: a decision"]
     print(markdown(header, [memory_costs(memory, copies) for copies in (1, 3, 30)]), end="\n\n")
     print(floor(model))
 
