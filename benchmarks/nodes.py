@@ -89,42 +89,41 @@ def goals(count: int = 20, distractors: int = 8, delay_s: float = 0, drop: float
     report(goals=count, success=sum(success), settled=sum(settled), statuses={s: statuses.count(s) for s in statuses})
 
 
+def stop_time(rig, node, number):
+    """Seconds from a signal until the stop that no other command follows. None if nothing was moving."""
+    rig.new_scene()
+    rig.ask("the red block")
+    rig.listen(random.uniform(0.2, 0.4))
+    if not rig.speed:
+        rig.call(Trigger, "cancel")
+        return None
+    failed = time.monotonic()
+    rig.signal(node, number)
+    rig.until(lambda: rig.status == "fault")
+    rig.until_quiet()
+    moving = [bool(it.twist.linear.x or it.twist.linear.y) for _, it in rig.commands]
+    return rig.commands[np.flatnonzero(moving)[-1] + 1][0] - failed
+
+
 @app.command()
-def stops(trials: int = 30):
-    """From a failure in mid-motion until the stop is received, after which no other command comes."""
+def stops(trials: int = 30, only: str = ""):
+    """From a failure in mid-motion until the stop is received."""
     failures = {
-        "planner_killed": (lambda: rig.signal("planner", signal.SIGKILL), lambda: rig.restart("planner")),
-        "planner_suspended": (
-            lambda: rig.signal("planner", signal.SIGSTOP),
-            lambda: rig.signal("planner", signal.SIGCONT),
-        ),
-        "camera_cut": (lambda: rig.signal("sim", signal.SIGSTOP), lambda: rig.signal("sim", signal.SIGCONT)),
+        "planner_killed": ("planner", signal.SIGKILL),
+        "planner_suspended": ("planner", signal.SIGSTOP),
+        "camera_cut": ("sim", signal.SIGSTOP),
     }
-    times = {name: [] for name in failures}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(as_hardware(robot_file(Path(folder)), offset=60), quiet=True) as rig,
-    ):
-        rig.arm()
-        for name, (fail, mend) in failures.items():
-            while len(times[name]) < trials:
-                rig.new_scene()
-                rig.until(
-                    lambda: rig.ask("the red block") or rig.status in ("moving", "target_lost") or rig.listen(0.3)
-                )
-                rig.listen(random.uniform(0.2, 0.4))
-                if not rig.speed:
-                    rig.call(Trigger, "cancel")
-                    continue
-                failed = time.monotonic()
-                fail()
-                rig.until(lambda: rig.status == "fault")
-                rig.until_quiet()
-                moving = [bool(it.twist.linear.x or it.twist.linear.y) for _, it in rig.commands]
-                times[name].append(rig.commands[np.flatnonzero(moving)[-1] + 1][0] - failed)
-                mend()
-                rig.arm()
-    report(trials=trials, **{name: spread(values) for name, values in times.items()})
+    times = {name: [] for name in failures if only in name}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, found in times.items():
+            node, number = failures[name]
+            while len(found) < trials:
+                with running(as_hardware(robot_file(Path(folder)), offset=60, seed=len(found)), quiet=True) as rig:
+                    while len(found) < trials and rig.nodes.processes[node].poll() is None:
+                        rig.arm()
+                        found += filter(None, [stop_time(rig, node, number)])
+                        rig.signal(node, signal.SIGCONT)
+    report(trials=trials, **{name: spread(found) for name, found in times.items()})
 
 
 @app.command()

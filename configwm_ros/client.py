@@ -65,10 +65,12 @@ class Client:
     def call(self, kind: Any, name: str, /, **fields: Any) -> Any:
         client = self.node.create_client(kind, name)
         self.until(client.service_is_ready)
-        answer = client.call_async(kind.Request(**fields))
-        self.until(answer.done)
+        answers = [client.call_async(request := kind.Request(**fields))]
+        again = self.node.create_timer(5.0, lambda: answers.append(client.call_async(request)))  # as in `ask`
+        self.until(lambda: any(answer.done() for answer in answers))
+        self.node.destroy_timer(again)
         self.node.destroy_client(client)
-        return answer.result()
+        return next(answer.result() for answer in answers if answer.done())
 
     def __enter__(self) -> "Client":
         return self
