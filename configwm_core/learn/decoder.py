@@ -36,7 +36,9 @@ def fit_decoder(states: Array, pictures: Array, steps: int) -> Callable[[Array],
 
     def loss(rng: np.random.Generator) -> Tensor:
         rows = rng.integers(len(states), size=schedule.batch)
-        return nn.functional.mse_loss(draw(states[rows]), torch.from_numpy(pictures[rows]).to(device()) / 255)
+        wanted = torch.from_numpy(pictures[rows]).to(device()) / 255
+        unusual = (wanted - usual).abs().amax(3, keepdim=True) > 0.1  # small objects would drown in the background
+        return ((1 + 8 * unusual) * (draw(states[rows]) - wanted).square()).mean()
 
     schedule = Schedule(steps=steps, batch=16, learning_rate=0.005)
     with tempfile.TemporaryDirectory() as scratch:
