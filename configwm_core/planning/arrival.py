@@ -10,7 +10,6 @@ from configwm_core.planning.planner import Dynamics
 from configwm_core.settings import Settings
 
 COAST_STEPS = 2  # further ahead, the prediction's own drift would outweigh a fine tolerance
-LEEWAY = 1.3  # once at rest, noise may carry the error this far over the tolerance
 GAIN = 0.95  # progress is an error this much below the best so far
 SETBACK = 4  # an error this many times the best means a push, and progress counts from there
 
@@ -20,6 +19,7 @@ class ArrivalSettings(Settings):
 
     object_tolerance: PositiveFloat = 0.04
     robot_tolerance: PositiveFloat | None = None  # null: only the object has to arrive
+    leeway: PositiveFloat = 1.3  # in tolerances: once at rest, noise may carry the error this far
     confirm_s: PositiveFloat = 0.2  # at rest within the tolerance, before the goal counts as reached
     polish_s: PositiveFloat = 0.6  # without progress, before a near miss is accepted
     near_miss: PositiveFloat = 1.4  # in tolerances
@@ -55,9 +55,11 @@ class Arrival:
             self._best, self._fewest_steps = self.distance, np.inf
         if remaining is not None and remaining < self._fewest_steps:
             self._fewest_steps, self._idle_s = remaining, 0
-        placed = np.linalg.norm(((history.states[-1] - self._goal) * self._scale)[self._is_object]) < LEEWAY
+        placed = (
+            np.linalg.norm(((history.states[-1] - self._goal) * self._scale)[self._is_object]) < self._settings.leeway
+        )
         self._placed_s = self._placed_s + elapsed_s if placed else 0
-        was_resting, self.resting = self.resting, self._near(history.states[-1], LEEWAY)
+        was_resting, self.resting = self.resting, self._near(history.states[-1], self._settings.leeway)
         if self.resting and not was_resting:  # it must also stay: an arm that sweeps through the goal has not arrived
             rest = np.tile(manifest.action.rest(history.actions[-1]), (1, manifest.block, 1))
             self.resting = self._near(self._model.predict(history, rest)[0, (COAST_STEPS - 1) // manifest.stride], 1)

@@ -7,4 +7,4 @@ horizon: 15
 memory_rows: 30000
 agent:
   search: {reach_steps: 8, speed_cost: 2}
-  arrival: {object_tolerance: 0.008, near_miss: 2.2, polish_s: 0.4}
+  arrival: {object_tolerance: 0.008, near_miss: 2.2, leeway: 1.05, polish_s: 0.4}
