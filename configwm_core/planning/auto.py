@@ -70,7 +70,7 @@ class Auto:
         return Decision(actions, target, path, remaining=remaining)
 
     def _recovering(self, distance: float, step: float) -> bool:
-        """When nothing is being gained, drop the plan and for a while let the robot go anywhere for the object's sake."""
+        """When nothing is gained, drop the plan and for a while let the robot go anywhere for the object's sake."""
         if distance < GAIN * self._best:
             self._best, self._gained_at = distance, step
         if step - max(self._gained_at, self._recover_until) > self._settings.idle_steps:

@@ -40,7 +40,7 @@ class Encoder(nn.Module):
     ) -> None:
         """`phrases` has each object's sentence embeddings, and `palette` comes from `Lessons.palette`."""
         super().__init__()
-        # Phrases differ more by their wording than by their object, so start from the directions that tell objects apart.
+        # Phrases differ more by wording than by object, so start from the directions that tell objects apart.
         embeddings = np.concatenate(list(phrases.values()))
         objects = np.repeat(np.eye(len(phrases)), [len(rows) for rows in phrases.values()], 0)
         basis = embeddings.T @ np.linalg.solve(embeddings @ embeddings.T + 1e-3 * np.eye(len(embeddings)), objects)
