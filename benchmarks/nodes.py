@@ -7,6 +7,7 @@ import json
 import os
 import random
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,12 +19,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import numpy as np
 import psutil
 import typer
-from rig import as_hardware, robot_file, running, with_parameters
+from rig import Rig, as_hardware, robot_file, running, with_parameters
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_ros.alone import require_no_guard
 from configwm_ros.graph import Running, plan_graph
 from configwm_ros.messages import seconds
 
@@ -69,8 +69,12 @@ def attempt(rig):
 
 
 @app.command()
-def start(trials: int = 10):
+def start(trials: int = 10, prompt_client: bool = False):
     """From starting all three processes to the first command."""
+    if prompt_client:  # DDS reads its profiles once, so the nodes started later do not get this one
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("prompt_client.xml"))
+        with Rig(None):
+            del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
     times = []
     for _ in range(trials):
         began = time.monotonic()
@@ -175,5 +179,6 @@ def soak(minutes: float = 15):
 
 if __name__ == "__main__":
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
-    require_no_guard(int(os.environ.setdefault("ROS_DOMAIN_ID", "17")))
+    os.environ.setdefault("ROS_DOMAIN_ID", "17")
+    subprocess.run([sys.executable, "-m", "configwm_ros.alone"], stdout=sys.stderr, check=True)
     app()

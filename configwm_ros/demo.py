@@ -15,12 +15,13 @@ from configwm_core.camera import decode
 from configwm_core.gif import write_gif
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import locate
+from configwm_core.status import Status
 from configwm_ros.alone import require_no_guard
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph
 from configwm_ros.messages import NEWEST, seconds
 
-FRAME_S, SETTLE_S = 0.1, 1.0
+FRAME_S, SETTLE_S, ATTEMPTS = 0.1, 1.0, 3
 
 
 def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, Any]:
@@ -49,10 +50,14 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
         client.until(lambda: client.truth and len(frames) > 5 and client.queries.get_subscription_count())
         for moment in sorted(frames)[:-2]:
             del frames[moment]
-        print(f"Asking for {query!r}.", file=sys.stderr)
-        client.ask(query)
-        client.until(lambda: "waiting for a goal" not in client.statuses[-1])
-        status = client.outcome()
+        for _ in range(ATTEMPTS):  # a busy machine can starve a node, and the guard then ends the task
+            print(f"Asking for {query!r}.", file=sys.stderr)
+            client.ask(query)
+            client.until(lambda: "waiting for a goal" not in client.statuses[-1])
+            if (status := client.outcome()) != Status.FAULT:
+                break
+            print(client.statuses[-1], file=sys.stderr)
+            client.listen(SETTLE_S)
         client.listen(SETTLE_S)
     error = client.truth["errors"].get(name)
     write_gif(list(frames.values()), gif := out / "demo.gif", FRAME_S)
