@@ -76,3 +76,4 @@ def test_lost_and_jumping_masks_are_doubted():
         1: (15, "the cup is hidden or lost"),
         2: (7, "the cup jumps"),
     }
+    assert "fills 96%" in doubts({0: Tracks.of(255 - good)}, ["cup"])[0].reason

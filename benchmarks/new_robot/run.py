@@ -128,13 +128,13 @@ def main(
         return configwm("label", data, *marks, *(["--keyframes=2", "--steps=180"] if tiny else []))
 
     data, model, path = out / "data", out / "model", out / "results.json"
-    config = [f"--config={Path(__file__).with_name('tiny.yaml')}"] if tiny else []
+    config = Path(__file__).with_name("tiny.yaml") if tiny else Path(__file__).parents[2] / "config" / "pushing.yaml"
     steps = {
         "record": lambda: record(scene(0), out, minutes),
         "import": lambda: configwm("import", out / "bags", "--out", data),
         "label": label,
         "inspect": lambda: configwm("inspect", data),
-        "train": lambda: configwm("train", data, "--out", model, *config),
+        "train": lambda: configwm("train", data, "--out", model, "--config", config),
         "clean": lambda: deploy(scene(1), model, trials, limit_s),
         "cluttered": lambda: deploy(scene(2, cluttered=True), model, trials, limit_s),
     }

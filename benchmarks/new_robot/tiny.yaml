@@ -1,3 +1,4 @@
+turns: 2
 encoder: {steps: 150, batch: 16}
 dynamics: {steps: 100}
 proposal: {steps: 50}

@@ -8,6 +8,7 @@ import numpy as np
 from configwm_core.arrays import Array
 
 MAX_JUMP = 0.25  # of the image, in one step
+MAX_AREA = 0.12  # of the image; more is likely to be the table
 MAX_ODD_SHARE = 0.05  # of an episode's frames
 
 
@@ -51,4 +52,7 @@ def doubts(tracks: Mapping[int, Tracks], parts: Sequence[str]) -> dict[int, Doub
                 frame = int(frames[len(frames) // 2])
                 reason = f"the {parts[part]} {sign} in {len(frames)} of {len(odd)} frames, such as {number}:{frame}"
                 found[number] = Doubt(frame, reason)
+    for part in np.flatnonzero(usual > MAX_AREA).tolist():
+        reason = f"the {parts[part]} fills {usual[part]:.0%} of the picture: if the mark missed it, mark it anew"
+        found[next(iter(tracks))] = Doubt(0, reason)
     return found

@@ -10,6 +10,7 @@ from configwm_core.data.compositor import Scene
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.targets import Descriptor
+from configwm_core.learn.compact.turns import table_plane, turned
 from configwm_core.model.manifest import Part
 from configwm_core.model.memory import Track
 from configwm_core.pixels import shrink
@@ -32,13 +33,14 @@ class Material:
     parts: tuple[Part, ...]
     training: Examples
     validation: Examples
+    turned: list[Track] = field(default_factory=list)
 
     @property
     def objects(self) -> tuple[str, ...]:
         return tuple(sorted({track.name for track in self.training.tracks}))
 
 
-def read(datasets: Sequence[Dataset], side: int, frames: int) -> Material:
+def read(datasets: Sequence[Dataset], side: int, frames: int, turns: int = 0) -> Material:
     """One pass over the episodes, keeping about `frames` frames."""
     episodes = [(d, n) for d in datasets for n in d.numbers() if d.is_labelled(n) and len(d.actions(n)) >= MIN_STEPS]
     if len(episodes) < 2:
@@ -69,6 +71,12 @@ def read(datasets: Sequence[Dataset], side: int, frames: int) -> Material:
                 examples.cells.append(np.array([shrink(mask, side // 4) for mask in masks[t]]))
     if not material.training.tracks or not material.validation.tracks:
         raise InputError(f"the masks in {datasets[0].folder} are mostly empty: run 'configwm label' again")
+    if turns:
+        plane = table_plane(material.training.tracks, datasets[0].header.action, layout[0])
+        for dataset, number in progress([pair for i, pair in enumerate(episodes) if i % HELD_OUT != 1], "turn"):
+            for name, masks in _views(dataset.labels(number), side):
+                angles = 2 * np.pi * (np.arange(turns) + rng.random()) / turns
+                material.turned.extend(turned(name, masks, dataset.actions(number), descriptors, plane, angles))
     return material
 
 

@@ -52,5 +52,6 @@ class CompactSettings(Settings):
     proposal: ProposalSettings = ProposalSettings()
     practice: PracticeSettings = PracticeSettings()
     horizon: int = Field(25, ge=5, le=100, multiple_of=5)  # steps that the search looks ahead
+    turns: int = Field(0, ge=0, le=32)  # turned copies of each episode, for x and y velocities on a flat table
     memory_rows: int = Field(40_000, ge=100)
-    agent: dict[str, Any] = {}  # stored with the model as its agent's settings
+    agent: dict[str, Any] = Field({})  # stored with the model as its agent's settings

@@ -36,7 +36,7 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     if any(dataset.header.action != header.action for dataset in datasets):
         raise InputError("these datasets have different actions: train one model for each robot")
     agent = validate(AgentSettings, settings.agent, "agent")
-    material = read(datasets, settings.image_size, settings.encoder.frames)
+    material = read(datasets, settings.image_size, settings.encoder.frames, settings.turns)
     manifest = Manifest(
         family="compact",
         world=header.world,
@@ -52,7 +52,8 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     )
     write_language(folder, manifest.objects)
     with ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent) as beside:
-        motion = beside.submit(learn_motion, Memory.of(material.training.tracks), manifest, settings, agent, work)
+        memory = Memory.of(material.training.tracks + material.turned)
+        motion = beside.submit(learn_motion, memory, manifest, settings, agent, work)
         learn_sight(material, settings, work)
         motion.result()
     write_tracks(folder, material.training.tracks, manifest.objects, settings.memory_rows)
