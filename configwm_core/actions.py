@@ -43,6 +43,10 @@ class ActionSpec(Settings):
     def high(self) -> Array:
         return np.array([channel.high for channel in self.channels], np.float32)
 
+    @property
+    def middle(self) -> Array:
+        return (self.low + self.high) / 2
+
     def rest(self, last: Array) -> Array:
         """The action that asks for no motion after `last`: positions and grips stay, the rest is zero."""
         held = [channel.kind in ("position", "grip") for channel in self.channels]

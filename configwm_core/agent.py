@@ -78,7 +78,7 @@ class Agent:
         kinds = {id(memory): memory for memory in self._memories.values()} if routed else {}
         self._atlases = {kind: Atlas(memory) for kind, memory in kinds.items()}
         self._task: _Task | None = None
-        self._last_action = self._spec.rest((self._spec.low + self._spec.high) / 2)
+        self._last_action = self._spec.rest(np.full(self._spec.size, np.nan))  # a pose to hold has to be told
         self.reseed(seed)
 
     @classmethod
@@ -126,7 +126,7 @@ class Agent:
         query, pixels = Query(name, name, self.language.embeddings(name)[0]), np.zeros((side, side, 3), np.uint8)
         planner = self._planner(name, self._memories[name].states[-1])
         start = time.perf_counter()
-        planner.decide(Tracker(self.model, self.model.encode(pixels, query), self._last_action).history(), 0)
+        planner.decide(Tracker(self.model, self.model.encode(pixels, query), self._spec.middle).history(), 0)
         return time.perf_counter() - start
 
     def step(
@@ -146,6 +146,8 @@ class Agent:
         """
         pixels, task, step_s = self._pixels(image), self._task, self._spec.step_s
         applied = self._last_action if applied is None else self._actions("applied", applied)[-1]
+        if np.isnan(applied).any():
+            raise InputError("this robot takes positions or a grip: give the first step its present ones as 'applied'")
         meanwhile = applied[None] if meanwhile is None else self._actions("meanwhile", meanwhile)
         elapsed_s = step_s if elapsed_s is None else elapsed_s
         if not (0 <= elapsed_s < np.inf and 0 <= delay_s <= MAX_GAP_S):

@@ -152,8 +152,8 @@ class Pilot:
         times = then + np.linspace(0, delay_s, 1 + math.ceil(2 * delay_s / step_s))
         spans = [(then - elapsed_s, then), *pairwise(times)]
         obeyed = np.array([self._obeyed.mean(start, end) for start, end in spans])
-        known = {"applied": obeyed[0], "meanwhile": obeyed[1:]} if np.isfinite(obeyed).all() else {}
-        return {"elapsed_s": elapsed_s, "delay_s": delay_s, **known}
+        obeyed = np.where(np.isnan(obeyed), self._robot.action.middle, obeyed)
+        return {"elapsed_s": elapsed_s, "delay_s": delay_s, "applied": obeyed[0], "meanwhile": obeyed[1:]}
 
     def _load(self, task: Task) -> tuple[Status, str]:
         try:
@@ -194,7 +194,9 @@ class Pilot:
     def _follow(self, task: Task, plan: Plan, captured: float, delay_s: float) -> None:
         now = time.monotonic()
         task.frame_at, self.distance = now if self._lockstep else captured, plan.distance
-        if plan.status is Status.MOVING:
+        if plan.status is Status.MOVING and not plan.decision and np.isnan(self._obeyed.mean(now, now)).any():
+            self._link.stop(task.token)  # the agent means to rest, but only guesses a pose that was never commanded
+        elif plan.status is Status.MOVING:
             self._link.send(task.token, plan.actions[:1] if self._lockstep else plan.actions, captured, delay_s)
             task.seen_at = now
         elif plan.status is Status.TARGET_LOST and now < task.seen_at + LOST_S:

@@ -1,9 +1,13 @@
 """What all tests share. Every ROS process that they start stays on this machine, in a domain of its own."""
 
 import itertools
+import json
 import os
+import shutil
 
 import pytest
+
+from configwm_core.model.manifest import locate
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DOMAIN_ID": "19"}
@@ -21,3 +25,13 @@ def ros_domain(monkeypatch, tmp_path):
     monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
     monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros_home"))
     return domain
+
+
+@pytest.fixture
+def gripping_model(tmp_path):
+    """The Push-T model, with its second channel declared a grip."""
+    folder = shutil.copytree(locate("push_t"), tmp_path / "gripping")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["action"]["channels"][1]["kind"] = "grip"
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return str(folder)

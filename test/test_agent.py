@@ -105,10 +105,19 @@ def test_a_refused_task_ends_the_one_before():
 
 
 def test_the_query_chooses_what_is_encoded():
-    env, agent, image, info = begin(distractors=8, seed=2)
-    clean = agent.encode(env.clean_image(), info["query"])
-    errors = [np.linalg.norm(agent.encode(image, f"the {name}") - clean) for name in info["objects"]]
-    assert errors[0] < 0.05 < min(errors[1:])
+    env, agent, errors = configwm_sim.make("push_t", 8), Agent.load("push_t"), []
+    for seed in range(10):
+        image, info = env.reset(seed=seed)
+        clean = agent.encode(env.clean_image(), info["query"])
+        errors.append([np.linalg.norm(agent.encode(image, f"the {name}") - clean) for name in info["objects"]])
+    assert not np.argmin(errors, 1).any() and np.median(errors, 0)[0] < 0.02
+
+
+def test_a_grip_is_held_and_never_guessed(gripping_model):
+    agent, image = Agent.load(gripping_model), np.zeros((8, 8, 3), np.uint8)
+    with pytest.raises(InputError, match="'applied'"):
+        agent.step(image)
+    assert agent.step(image, applied=[0.5, 0.75]).actions.tolist() == agent.step(image).actions.tolist() == [[0, 0.75]]
 
 
 def test_bad_input_is_named(tmp_path):

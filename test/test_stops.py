@@ -11,10 +11,11 @@ pytest.importorskip("rclpy")
 from rig import as_hardware, robot_file, running, with_parameters
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import String
+from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from configwm_ros.graph import NodeSpec, plan_graph
 from configwm_ros.messages import LATCHED, NEWEST, image_message
 
 
@@ -183,3 +184,15 @@ def test_query_changed_in_mid_motion_then_flooded(rig):
     assert_stopped(rig, "unknown_query", "empty")
     assert all(max(abs(it.twist.linear.x), abs(it.twist.linear.y)) <= 1 for _, it in rig.commands)
     rig.drive("the green block")
+
+
+def test_a_robot_that_is_already_there_is_sent_no_guessed_grip(ros_domain, tmp_path, gripping_model):
+    channels = [{"name": "x"}, {"name": "y", "kind": "grip"}]
+    command = {"topic": "/arm", "type": "Float64MultiArray", "driver_timeout_s": 0.5, "channels": channels}
+    robot = robot_file(tmp_path, commands=[command], max_age_s=0.6)
+    with running([*plan_graph(gripping_model, robot), NodeSpec("sim")], Float64MultiArray, "/arm") as rig:
+        rig.arm()
+        rig.until(lambda: rig.truth and rig.call(Trigger, "capture_goal").success)
+        rig.ask("the red block")
+        rig.until(lambda: rig.status == "reached", 20)
+        assert not rig.commands
