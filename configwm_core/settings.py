@@ -70,5 +70,7 @@ def load_versioned(kind: type[S], path: Path, newest: int) -> S:
 
 def override(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """`base` with `changes` laid over it, section by section."""
-    nested = {k: override(base[k], v) for k, v in changes.items() if isinstance(v, dict) and isinstance(base.get(k), dict)}
+    nested = {
+        k: override(base[k], v) for k, v in changes.items() if isinstance(v, dict) and isinstance(base.get(k), dict)
+    }
     return base | changes | nested

@@ -19,7 +19,7 @@ def test_a_route_joins_episodes_and_starts_away_from_the_goal():
     while not np.array_equal(state, goal):
         state, remaining = route.anchor(state, 5)
         distances.append(remaining)
-    assert distances == sorted(distances, reverse=True) and 45 <= distances[0] <= 60
+    assert distances == sorted(distances, reverse=True) and distances[0] == pytest.approx(60, rel=0.1)
 
 
 def test_without_a_route_the_anchor_is_the_goal():

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array, load_arrays, save_arrays
@@ -20,7 +21,7 @@ class Header(Settings):
     format_version: int = FORMAT_VERSION
     action: ActionSpec
     world: str | None = None
-    training: dict[str, Any] = {}
+    training: dict[str, Any] = Field({})
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,9 @@ class Manifest(Settings):
     stride: PositiveInt = 1  # steps from one state to the next, in the history and in a prediction
     block: PositiveInt = 5  # steps that one call of the dynamics predicts
     horizon: PositiveInt = 25  # steps that the search graph, if there is one, looks ahead
-    agent: dict[str, Any] = {}  # settings of the agent that suit this model
+    agent: dict[str, Any] = Field({})  # settings of the agent that suit this model
     made_by: str = ""
-    files: dict[str, str] = {}  # SHA-256 of every other file in the folder
+    files: dict[str, str] = Field({})  # SHA-256 of every other file in the folder
 
     @property
     def state_size(self) -> int:
