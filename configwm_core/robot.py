@@ -53,6 +53,8 @@ class Axis(Channel):
 
     @model_validator(mode="after")
     def _can_stop(self) -> "Axis":
+        if len(self.model_fields_set & {"low", "high"}) == 1:
+            raise ValueError(f"{self.name} needs both 'low' and 'high', or the other side would be left at 1")
         if self.needs_joint_state and not self.joint:
             raise ValueError(f"{self.name} needs 'joint': the guard stops and limits it by its joint state")
         if self.kind == "position" and not self.max_rate:
@@ -105,7 +107,7 @@ class Robot(Settings):
     joint_states: Topic = "/joint_states"
     odometry: Topic | None = None
     rate_hz: float = Field(50.0, ge=5, le=500)
-    max_age_s: PositiveFloat = 0.25  # of the frame behind a command, and of the joint state
+    max_age_s: float = Field(0.25, gt=0, le=5)  # of the frame behind a command, and of the joint state
     resume_within_s: NonNegativeFloat = 1.0  # a longer gap in the plans ends the task
     stop_burst_s: float = Field(0.3, gt=0, le=2)
     agent: dict[str, Any] = Field({})  # agent settings that suit this robot, laid over the model's

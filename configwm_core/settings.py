@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -15,17 +15,35 @@ MAX_FILE_BYTES = 256_000
 class Settings(BaseModel):
     """A group of settings. Its fields hold the only defaults."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
+    def _as_typed(cls, values: Any) -> Any:
+        """Name unknown keys, refuse `yes` for a number, and take a section with nothing under it as left out."""
+        if not isinstance(values, dict):
+            return values
+        for key, value in values.items():
             if key not in cls.model_fields:
                 near = get_close_matches(str(key), cls.model_fields, n=1)
                 hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(cls.model_fields)}"
                 raise ValueError(f"unknown key '{key}': {hint}")
-        return values
+            kind = cls.model_fields[key].annotation
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+                raise ValueError(f"'{key}' takes a value, not yes or no")
+        sections = {key for key, field in cls.model_fields.items() if isinstance(field.default, dict | Settings)}
+        return {key: value for key, value in values.items() if value is not None or key not in sections}
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """PyYAML would let the last of two equal keys win, and so silently replace a limit."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise ValueError(f"'{key.value}' is given twice, again on line {key.start_mark.line + 1}")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
 
 
 S = TypeVar("S", bound=Settings)
@@ -36,9 +54,11 @@ def validate(kind: type[S], values: object, source: object) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
+        # A list whose only item is faulty is also reported as too short.
+        causes = [fault for fault in error.errors() if fault["type"] != "too_short"] or error.errors()
         faults = (
             ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))))
-            for fault in error.errors()[:5]
+            for fault in causes[:5]
         )
         raise InputError(f"{source}: {'; '.join(faults)}") from None
 
@@ -47,9 +67,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML or JSON file; an empty file is an empty mapping."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES} bytes")
-        values = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError, RecursionError) as error:
+            raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES} bytes")
+        values = yaml.load(path.read_bytes(), _Loader) or {}
+    except (OSError, ValueError, yaml.YAMLError, RecursionError) as error:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold 'key: value' lines")

@@ -134,7 +134,7 @@ class GuardNode(Node[Parameters]):
             self._beat()
             await known  # so that a request sent right after this answer is obeyed
             response.success = bool(self.guard.token)
-            response.message = "armed" if response.success else f"cannot arm: {self.guard.reason}"
+            response.message = f"armed{self._unheard()}" if response.success else f"cannot arm: {self.guard.reason}"
         self.get_logger().info(response.message)
         return response
 
@@ -160,6 +160,15 @@ class GuardNode(Node[Parameters]):
                     )
         return ""
 
+    def _unheard(self) -> str:
+        """A remark on command topics that only our own nodes read, as a misspelt one is."""
+        topics = [
+            self.resolve_topic_name(topic)
+            for topic in self._topics
+            if {info.node_name for info in self.get_subscriptions_info_by_topic(topic)} <= {"planner", "recorder"}
+        ]
+        return f", but no controller subscribes to {', '.join(topics)}" if topics else ""
+
     def _supervise(self) -> None:
         problem = self._planner.problem or self._planner.last.reason
         if problem and not self._problem:
@@ -178,7 +187,8 @@ class GuardNode(Node[Parameters]):
             self.guard.reason = self._arm()
         self._announced = self.guard.token
         token = "" if self._problem else self.guard.token
-        self._planner.beat(armed=bool(self.guard.token), token=token, reason=self._problem or self.guard.reason)
+        reason = self._problem or self.guard.reason
+        self._planner.beat(armed=bool(self.guard.token), dry_run=self.params.dry_run, token=token, reason=reason)
         self._speak_for_planner()
 
     def _speak_for_planner(self) -> None:

@@ -24,6 +24,7 @@ class Heartbeat(Settings):
     sender: str = ""
     robot: str = ""  # the fingerprint of its robot file
     armed: bool = False
+    dry_run: bool = False
     token: str = ""  # the guard's, while it would play a plan; from a planner, the one that it has taken up
     reason: str = ""  # why the guard last stopped or will not move; why a planner is not ready
 
@@ -87,6 +88,10 @@ class GuardLink:
     @property
     def is_disarmed(self) -> bool:
         return not self._guard.problem and not self._guard.last.armed
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self._guard.last.dry_run
 
     def send(self, token: str, actions: Array, captured: float, delay_s: float = 0.0) -> None:
         """`captured` is the `time.monotonic()` of what the actions (T, A) are based on; they start `delay_s` later."""

@@ -27,6 +27,7 @@ from configwm_ros.view import Views
 from configwm_ros.worker import Worker
 
 LOST_S = 5.0  # an object out of sight for this long ends the task, so that the robot never sets off much later
+WAIT_S = 30.0  # nor does a query wait longer for its goal
 
 
 @dataclass(eq=False)
@@ -38,6 +39,7 @@ class Task:
     on_end: Callable[[Status, str], None] = lambda *_: None
     began: float = field(default_factory=time.monotonic)
     frame_at: float = -math.inf  # capture of the last frame planned on
+    sent_at: float = math.inf  # of its first plan
     seen_at: float = field(default_factory=time.monotonic)
 
 
@@ -54,7 +56,8 @@ class Pilot:
         self._loaded: Task | None = None
         self._decoded: Frame | None = None
         self._unreadable = ""
-        self._obeyed = CommandLog(robot)
+        self._obeyed, self._heard_at = CommandLog(robot), [-math.inf] * len(robot.commands)
+        self._holds = any(axis.kind in ("position", "grip") for axis in robot.axes)
         self._freeze = FreezeWatch(robot, self._obeyed)
         self.views = Views(node, agent.model.manifest)
         for index, command in enumerate(robot.commands):
@@ -107,6 +110,7 @@ class Pilot:
     def _on_obeyed(self, index: int, message: Any) -> None:
         try:
             self._obeyed.add(index, read_command(self._robot.commands[index], message), time.monotonic())
+            self._heard_at[index] = time.monotonic()
         except InputError as error:
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
 
@@ -117,9 +121,18 @@ class Pilot:
         self._advance()
 
     def _watch(self) -> None:
-        task, limit_s = self.task, self._robot.max_age_s + self._robot.resume_within_s
-        if task and task.goal is not None and time.monotonic() - max(task.began, task.frame_at) > limit_s:
+        if not (task := self.task):
+            return
+        robot, now = self._robot, time.monotonic()
+        silent = [command.obeyed for command, at in zip(robot.commands, self._heard_at, strict=True) if at < task.began]
+        if task.goal is None:
+            if now > task.began + WAIT_S:
+                self.end(Status.TIMED_OUT, f"no goal image came within {WAIT_S:g} s of the query")
+        elif now > max(task.began, task.frame_at) + robot.max_age_s + robot.resume_within_s:
             self.end(Status.FAULT, self.camera_problem() or "the model gave no plan in time")
+        elif silent and not self._link.is_dry_run and now > task.sent_at + robot.max_age_s + robot.camera.frozen_s:
+            # Tracking and the frozen-camera stop both rest on knowing what the robot obeys.
+            self.end(Status.FAULT, f"no command comes back on {silent[0]}: check 'obeyed_topic' and its type")
 
     def _advance(self) -> None:
         task, frame, now = self.task, self.frame, time.monotonic()
@@ -185,7 +198,10 @@ class Pilot:
             self.dropped += 1
             return
         image, plan, delay_s = result
-        if task and plan and task is self.task:
+        if task and task is self.task and task.goal is not None and not _same_shape(image, task.goal):
+            sizes = [f"{picture.shape[1]}x{picture.shape[0]}" for picture in (task.goal, image)]
+            self.end(Status.FAULT, "the goal is {} and the camera {}: use an uncropped frame of it".format(*sizes))
+        elif task and plan and task is self.task:
             self._follow(task, plan, frame.captured, delay_s)
             if plan.searched:
                 self.latencies_s.append(time.monotonic() - submitted)
@@ -194,11 +210,11 @@ class Pilot:
     def _follow(self, task: Task, plan: Plan, captured: float, delay_s: float) -> None:
         now = time.monotonic()
         task.frame_at, self.distance = now if self._lockstep else captured, plan.distance
-        if plan.status is Status.MOVING and not plan.decision and np.isnan(self._obeyed.mean(now, now)).any():
-            self._link.stop(task.token)  # the agent means to rest, but only guesses a pose that was never commanded
+        if plan.status is Status.MOVING and not plan.decision and self._holds:
+            self._link.stop(task.token)  # the agent rests at the last commanded pose, which the robot may have left
         elif plan.status is Status.MOVING:
             self._link.send(task.token, plan.actions[:1] if self._lockstep else plan.actions, captured, delay_s)
-            task.seen_at = now
+            task.seen_at, task.sent_at = now, min(task.sent_at, now)
         elif plan.status is Status.TARGET_LOST and now < task.seen_at + LOST_S:
             self._link.stop(task.token)
         else:
@@ -206,3 +222,8 @@ class Pilot:
             return
         self._say(plan.status, plan.reason)
         task.on_status(plan.status, plan.distance)
+
+
+def _same_shape(image: Image, other: Image) -> bool:
+    """Frames are squeezed whole, so a picture of other proportions would put the goal somewhere else."""
+    return math.isclose(image.shape[0] * other.shape[1], other.shape[0] * image.shape[1], rel_tol=0.02)

@@ -11,13 +11,13 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from configwm_core.agent import OBJECT_ONLY, Agent
+from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings
 from configwm_core.arrays import Image
 from configwm_core.camera import decode
 from configwm_core.errors import InputError
 from configwm_core.goals import Goals
 from configwm_core.robot import choose_robot
-from configwm_core.settings import Settings, override
+from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
 from configwm_ros.goal_server import GoalServer
 from configwm_ros.graph import DEFAULT_MODEL
@@ -47,13 +47,15 @@ class PlannerNode(Node[Parameters]):
         super().__init__("planner", Parameters)
         params = self.params
         self.robot = choose_robot(params.robot, params.model, params.lockstep)
+        settings = override(override(self.robot.agent, OBJECT_ONLY if params.object_only else {}), params.agent)
+        validate(AgentSettings, settings, "agent")
         self.agent = Agent.load(
             params.model,
             device=params.device,
             seed=params.seed,
             aliases=params.aliases,
             text_encoder=params.text_encoder or None,
-            **override(override(self.robot.agent, OBJECT_ONLY if params.object_only else {}), params.agent),
+            **settings,
         )
         unfit = self._too_slow()
         self.goals = Goals(Path(params.goals or Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")))

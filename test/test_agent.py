@@ -120,7 +120,7 @@ def test_a_grip_is_held_and_never_guessed(gripping_model):
     assert agent.step(image, applied=[0.5, 0.75]).actions.tolist() == agent.step(image).actions.tolist() == [[0, 0.75]]
 
 
-def test_bad_input_is_named(tmp_path):
+def test_bad_input_is_named(tmp_path, monkeypatch):
     _, agent, image, _ = begin()
     for call, message in [
         (lambda: agent.step(image / 255), "uint8 RGB"),
@@ -131,6 +131,10 @@ def test_bad_input_is_named(tmp_path):
         with pytest.raises(InputError, match=message):
             call()
     model = shutil.copytree(locate("push_t"), tmp_path / "model")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(model, "cube")
+    with pytest.raises(InputError, match=r"write \./cube"):
+        Agent.load("cube")
     (model / "encoder.onnx").write_bytes(b"cut short")
     with pytest.raises(InputError, match=r"encoder\.onnx is missing or damaged"):
         Agent.load(model)

@@ -83,7 +83,8 @@ def test_the_action_sequences_preempts_and_cancels(ros_domain, tmp_path):
             return done.result().status, done.result().result.status
 
         rig.until(lambda: client.server_is_ready() and rig.truth)
-        assert outcome(send(query="the red block")) == (GoalStatus.STATUS_ABORTED, "idle")  # disarmed
+        disarmed = (GoalStatus.STATUS_ABORTED, "idle")
+        rig.until(lambda: outcome(send(query="the red block")) == disarmed)  # a fault until the goal image is there
         rig.arm()
         assert outcome(send(query="the red block", name="never saved")) == (GoalStatus.STATUS_ABORTED, "fault")
         assert outcome(send(query="lunch")) == (GoalStatus.STATUS_ABORTED, "unknown_query")

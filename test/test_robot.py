@@ -118,3 +118,22 @@ def test_files_and_names_stay_inside_the_goals_folder(tmp_path):
             goals.save(name, IMAGE)
     with pytest.raises(InputError, match="outside"):
         goals.load("link")
+
+
+@pytest.mark.parametrize(
+    ("line", "channel", "message"),
+    [
+        ("max_age_s: 0.1\nmax_age_s: 3", "", "'max_age_s' is given twice, again on line 2"),
+        ("max_age_s: 250", "", "max_age_s: .* less than or equal to 5"),
+        ("step_s: yes", "", "'step_s' takes a value"),
+        ("step_s: 2026-13-45", "", "cannot read"),
+        ("", ", high: 0.2", "both 'low' and 'high'[^;]*$"),
+    ],
+)
+def test_slips_that_would_loosen_a_limit_are_refused(tmp_path, line, channel, message):
+    text = "{}\nagent:\ncommands: [{{topic: /a, type: Twist, channels: [{{name: x, unit: 1, field: linear.x{}}}]}}]"
+    (path := tmp_path / "robot.yaml").write_text(text.format("", ""))
+    assert load_robot(path).axes[0].unit == "1"
+    path.write_text(text.format(line, channel))
+    with pytest.raises(InputError, match=message):
+        load_robot(path)

@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from configwm_core.camera import decode
 from configwm_ros.graph import NodeSpec, plan_graph
 from configwm_ros.messages import LATCHED, NEWEST, image_message
 
@@ -184,6 +185,30 @@ def test_query_changed_in_mid_motion_then_flooded(rig):
     assert_stopped(rig, "unknown_query", "empty")
     assert all(max(abs(it.twist.linear.x), abs(it.twist.linear.y)) <= 1 for _, it in rig.commands)
     rig.drive("the green block")
+
+
+def test_a_wrong_obeyed_topic_stops_the_robot_and_is_named(ros_domain, tmp_path):
+    channels = [{"name": "x", "field": "linear.x"}, {"name": "y", "field": "linear.y"}]
+    command = {"topic": "command", "type": "TwistStamped", "driver_timeout_s": 0.5, "channels": channels}
+    robot = robot_file(tmp_path, commands=[command | {"obeyed_topic": "/misspelt"}], max_age_s=0.6)
+    with running(as_hardware(robot, offset=140, rate_hz=15, freeze=True)) as rig:
+        rig.arm()
+        rig.until(lambda: rig.truth)
+        rig.ask("the red block")
+        rig.until(lambda: rig.status == "fault", 10)
+        rig.until_quiet()
+        assert "/misspelt" in rig.statuses[-1] and rig.commands and rig.speed == 0
+
+
+def test_a_goal_of_other_proportions_moves_nothing(rig):
+    goals, frames = rig.node.create_publisher(Image, "goal_image", LATCHED), []
+    rig.node.create_subscription(Image, "goal_image", frames.append, LATCHED)
+    rig.until(lambda: frames and goals.get_subscription_count() >= 3)
+    goals.publish(image_message(np.ascontiguousarray(np.repeat(decode(frames[0]), 2, 1))))
+    rig.listen(0.5)
+    rig.ask("the red block")
+    rig.until(lambda: rig.status == "fault", 10)
+    assert "uncropped" in rig.statuses[-1] and not rig.commands
 
 
 def test_a_robot_that_is_already_there_is_sent_no_guessed_grip(ros_domain, tmp_path, gripping_model):

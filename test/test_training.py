@@ -21,6 +21,7 @@ proposal: {steps: 100, width: 32}\r
 practice: {steps: 30}\r
 horizon: 5\r
 """
+PARTS = "encoder", "dynamics", "proposal", "practice"
 
 
 def tee(x, y, degrees):
@@ -96,6 +97,11 @@ def test_collect_train_export_plan(tmp_path):
             image, *_, info = env.step((plan := agent.step(image)).actions[0])
         closer += info["error"] < start["error"] / 2 and plan.status is not Status.TARGET_LOST
     assert closer >= 3
+
+    (model / "report.json").write_text('{"can_steer": true}')
+    kept = (model / "manifest.json").read_text()
+    config.write_text("{image_size: 48, horizon: 5, " + ", ".join(f"{part}: {{steps: 0}}" for part in PARTS) + "}")
+    assert "set_aside" in train([data], model, config) and (model / "manifest.json").read_text() == kept
 
     config.write_text("encoder: {step: 3}")
     with pytest.raises(InputError, match="encoder: unknown key 'step': did you mean 'steps'"):

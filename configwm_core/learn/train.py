@@ -15,7 +15,7 @@ from configwm_core.learn.loop import processes
 from configwm_core.learn.paper.settings import PaperSettings
 from configwm_core.learn.presets import read_config
 from configwm_core.model.manifest import read_manifest
-from configwm_core.settings import Settings, override, validate
+from configwm_core.settings import Settings, override, read_yaml, validate
 
 WORK = ".training"
 
@@ -42,6 +42,9 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
         report = train_compact(datasets, work := _work_folder(out, data, settings), settings, command)
     if processes().is_main_process:
         (work / "model" / "report.json").write_text(json.dumps(report, indent=1) + "\n")
+        old = read_yaml(out / "report.json") if (out / "report.json").exists() else {}
+        if old.get("can_steer") and report.get("can_steer") is False:
+            return report | {"set_aside": str(work / "model")}  # a model that works is not replaced by one that fails
         _publish(work / "model", out)
     return report
 

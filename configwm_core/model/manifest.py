@@ -48,6 +48,8 @@ def shipped() -> list[str]:
 
 def locate(model: str | Path) -> Path:
     """The folder of a shipped model's name or of a path."""
+    if model in shipped() and Path(model, "manifest.json").is_file() and Path.cwd() != PRETRAINED:
+        raise InputError(f"'{model}' is both a shipped model and a folder here: write ./{model}, or rename the folder")
     for folder in (PRETRAINED / model if model in shipped() else None, Path(model).expanduser()):
         if folder and (folder / "manifest.json").is_file():
             return folder

@@ -36,6 +36,8 @@ class WorldModel:
     def __init__(self, model: str | Path, device: str = "auto") -> None:
         self.folder = locate(model)
         self.manifest = read_manifest(self.folder)
+        if not {"encoder.onnx", "dynamics.onnx"} <= self.manifest.files.keys():
+            raise InputError(f"the manifest in {self.folder} lists no graphs: copy the whole model folder again")
         for name, expected in self.manifest.files.items():
             if not (self.folder / name).is_file() or digest(self.folder / name) != expected:
                 raise InputError(f"{self.folder / name} is missing or damaged: copy the whole model folder again")

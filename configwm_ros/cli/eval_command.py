@@ -64,18 +64,20 @@ def parse_settings(assignments: list[str]) -> dict[str, Any]:
     """Nested settings from `section.key=value` strings, each value in YAML."""
     import yaml
 
-    from configwm_core.settings import override
+    from configwm_core import agent
+    from configwm_core.settings import override, validate
 
     settings: dict[str, Any] = {}
     for assignment in assignments:
         path, _, text = assignment.partition("=")
         try:
             value = yaml.safe_load(text)
-        except yaml.YAMLError:
+        except (ValueError, yaml.YAMLError):
             text = ""
         if not text:
             raise InputError(f"cannot read --set {assignment}: write it as in published.iterations=10")
         for key in reversed(path.split(".")):
             value = {key: value}
         settings = override(settings, value)
+    validate(agent.AgentSettings, settings, "--set")
     return settings

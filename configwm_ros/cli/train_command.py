@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from configwm_ros.cli.output import Json, show
 
@@ -19,4 +19,7 @@ def run(
 
     report = train(data, out, config)
     lines = [f"{name.replace('_', ' ')}: {value}" for name, value in report.items()]
-    show(report, "\n".join([f"Wrote {out}. On held-out episodes:", *lines]), as_json)
+    failed = "set_aside" in report
+    outcome = f"The new model fails its checks, so {out} keeps the old one" if failed else f"Wrote {out}"
+    show(report, "\n".join([f"{outcome}. On held-out episodes:", *lines]), as_json)
+    raise Exit(int(failed))
