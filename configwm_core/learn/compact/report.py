@@ -29,7 +29,7 @@ def on_held_out(model: WorldModel, examples: Examples) -> dict[str, Any]:
             error > 0.7 * figures["shuffled_actions_error_px"]
         ),
         "it places the object poorly: check the masks, or train the encoder for more steps": (
-            figures["encoder_error_px"] > 0.03 * model.manifest.image_size
+            figures["median_encoder_error_px"] > 0.03 * model.manifest.image_size
         ),
         "another object's name hardly changes what it sees: label more episodes with each object": (
             figures.get("query_changes_state", 1) < 0.9
@@ -51,7 +51,9 @@ def _sight(model: WorldModel, examples: Examples, rng: np.random.Generator) -> d
         if others := [query for name, query in queries.items() if name != scene.name]:
             other = model.encode(image, others[rng.integers(len(others))])
             changes.append(bool(other.presence < 0.5 or metric(other.state, sight.state) > 0.04))
-    return {"encoder_error_px": np.mean(errors)} | ({"query_changes_state": np.mean(changes)} if changes else {})
+    # The mean is ruled by frames in which the object is covered, and the agent rides those out.
+    figures = {"encoder_error_px": np.mean(errors), "median_encoder_error_px": np.median(errors)}
+    return figures | ({"query_changes_state": np.mean(changes)} if changes else {})
 
 
 def _motion(model: WorldModel, examples: Examples, rng: np.random.Generator) -> dict[str, Any]:
