@@ -18,6 +18,11 @@ class Channel(Settings):
     low: float = -1.0
     high: float = 1.0
 
+    @property
+    def is_held(self) -> bool:
+        """Whether standing still means repeating the last value, and not zero."""
+        return self.kind in ("position", "grip")
+
     @model_validator(mode="after")
     def _ordered(self) -> "Channel":
         if self.low >= self.high:
@@ -49,5 +54,5 @@ class ActionSpec(Settings):
 
     def rest(self, last: Array) -> Array:
         """The action that asks for no motion after `last`: positions and grips stay, the rest is zero."""
-        held = [channel.kind in ("position", "grip") for channel in self.channels]
+        held = [channel.is_held for channel in self.channels]
         return np.where(held, last, 0).astype(np.float32)

@@ -62,7 +62,7 @@ class CommandLog:
         end = max(end, start + 1e-6)
         means = []
         for command, log in zip(self._robot.commands, self._logs, strict=True):
-            held = np.array([axis.kind in ("position", "grip") for axis in command.channels])
+            held = np.array([axis.is_held for axis in command.channels])
             total, until, values = np.zeros(len(held)), end, np.full(len(held), np.nan)
             for time, values in reversed(log):
                 since, lapse = max(time, start), time + (command.driver_timeout_s or np.inf)

@@ -63,7 +63,7 @@ class Axis(Channel):
             raise ValueError(f"{self.name} needs 'damping' to brake with")
         if self.kind in ("velocity", "torque") and not self.low <= 0 <= self.high:
             raise ValueError(f"'low' to 'high' must include zero for {self.name}")
-        if self.kind in ("position", "grip") and self.is_bounded:
+        if self.is_held and self.is_bounded:
             raise ValueError(f"{self.name} is a position already: limit it with 'low' and 'high'")
         if self.bounds[0] >= self.bounds[1]:
             raise ValueError(f"'min_position' must be below 'max_position' for {self.name}")

@@ -57,7 +57,7 @@ class Pilot:
         self._decoded: Frame | None = None
         self._unreadable = ""
         self._obeyed, self._heard_at = CommandLog(robot), [-math.inf] * len(robot.commands)
-        self._holds = any(axis.kind in ("position", "grip") for axis in robot.axes)
+        self._holds = any(axis.is_held for axis in robot.axes)
         self._freeze = FreezeWatch(robot, self._obeyed)
         self.views = Views(node, agent.model.manifest)
         for index, command in enumerate(robot.commands):

@@ -118,7 +118,7 @@ def step_actions(take: Take, indices: Sequence[int]) -> Array:
     first, last = indices[0], indices[-1]
     weighted = take.actions[first:last] * np.diff(take.times[first : last + 1])[:, None]
     totals = np.add.reduceat(weighted, np.array(indices[:-1]) - first)
-    held = [channel.kind in ("position", "grip") for channel in take.spec.channels]
+    held = [channel.is_held for channel in take.spec.channels]
     return (totals / np.where(held, np.diff(take.times[list(indices)])[:, None], take.spec.step_s)).astype(np.float32)
 
 

@@ -76,7 +76,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
         known = [name for name in env.names if name in manifest.objects]
         image, info = env.reset(seed=seed, options=options | {"object": known[seed % len(known)]})
     query, limits, budget = _query(trial, info, manifest.objects), manifest.action, 2 * trial.offset
-    applied = limits.rest((limits.low + limits.high) / 2)  # and not the last action of the episode before
+    applied = limits.rest(limits.middle)  # and not the last action of the episode before
     infos, seen, times, status = [info], [info["goal_image"]], [], Status.MOVING
 
     def coast(actions: Any) -> None:

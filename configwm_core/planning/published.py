@@ -109,7 +109,7 @@ class Blind:
         self.name, self.limits, self.goal, self.rng = name, limits, goal, rng
 
     def decide(self, history: History, step: float) -> Decision:
-        last = history.actions[-1] if len(history.actions) else (self.limits.low + self.limits.high) / 2
+        last = history.actions[-1] if len(history.actions) else self.limits.middle
         return Decision(blind_actions(self.name, self.limits, last, 5, self.rng), self.goal, history.states[-1:])
 
 
