@@ -25,7 +25,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from configwm_ros.graph import Running, plan_graph
-from configwm_ros.messages import seconds
+from configwm_ros.wiring.messages import seconds
 
 PROFILE = str(Path(__file__).parents[1] / "config" / "fastdds.xml")
 app = typer.Typer(add_completion=False)
@@ -180,5 +180,5 @@ def soak(minutes: float = 15):
 if __name__ == "__main__":
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
     os.environ.setdefault("ROS_DOMAIN_ID", "17")
-    subprocess.run([sys.executable, "-m", "configwm_ros.alone"], stdout=sys.stderr, check=True)
+    subprocess.run([sys.executable, "-m", "configwm_ros.wiring.alone"], stdout=sys.stderr, check=True)
     app()

@@ -11,7 +11,7 @@ import numpy as np
 
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
-from configwm_core.robot import Robot
+from configwm_core.robot.description import Robot
 
 AT_REST = 0.01  # joint speed at which braking ends
 MAX_BRAKING_S = 3.0

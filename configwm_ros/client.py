@@ -13,7 +13,7 @@ from std_msgs.msg import String
 
 from configwm_core.status import Status
 from configwm_ros.graph import NAMESPACE
-from configwm_ros.messages import NEWEST
+from configwm_ros.wiring.messages import NEWEST
 
 
 class Client:

@@ -11,15 +11,15 @@ from typing import Any
 from sensor_msgs.msg import Image as ImageMessage
 
 from configwm_core.arrays import Image
-from configwm_core.camera import decode
 from configwm_core.gif import write_gif
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import locate
+from configwm_core.robot.camera import decode
 from configwm_core.status import Status
-from configwm_ros.alone import require_no_guard
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph
-from configwm_ros.messages import NEWEST, seconds
+from configwm_ros.wiring.alone import require_no_guard
+from configwm_ros.wiring.messages import NEWEST, seconds
 
 FRAME_S, SETTLE_S, ATTEMPTS = 0.1, 1.0, 3
 

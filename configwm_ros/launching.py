@@ -26,7 +26,7 @@ def describe(graph: Callable[..., list[NodeSpec]]) -> LaunchDescription:
         nodes = [_node(spec) for spec in specs]
         if not any(spec.executable == "sim" for spec in specs):
             return nodes
-        check = ["python3", "-m", "configwm_ros.alone"]
+        check = ["python3", "-m", "configwm_ros.wiring.alone"]
         return [ExecuteProcess(cmd=check, name="check", output="screen", on_exit=_then(nodes))]
 
     arguments = [

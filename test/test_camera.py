@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from configwm_core.camera import ENCODINGS, decode_compressed, decode_raw
 from configwm_core.errors import InputError
+from configwm_core.robot.camera import ENCODINGS, decode_compressed, decode_raw
 
 HEIGHT, WIDTH, PADDING = 12, 16, 6
 RED = np.full((HEIGHT, WIDTH, 3), (200, 40, 20), np.uint8)

@@ -18,9 +18,9 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_core.robot import load_robot
+from configwm_core.robot.description import load_robot
 from configwm_ros.graph import NodeSpec, Running
-from configwm_ros.link import GuardLink
+from configwm_ros.wiring.link import GuardLink
 
 READ = {
     Twist: lambda it: [it.linear.x, it.angular.z],

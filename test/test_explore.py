@@ -6,8 +6,8 @@ import pytest
 
 from configwm_core.data.recording import COMPRESSED, MAX_WAITING_FRAMES, About, Recording
 from configwm_core.errors import InputError
-from configwm_core.explore import YAW, Explorer, X, Y
-from configwm_core.robot import Robot, load_robot
+from configwm_core.robot.description import Robot, load_robot
+from configwm_core.robot.explore import YAW, Explorer, X, Y
 
 ROBOTS = Path(__file__).parents[1] / "config" / "robots"
 TICK_S, LAG_TICKS = 0.05, 4

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from configwm_core.errors import InputError
 from configwm_core.guard import MAX_BRAKING_S, Guard, TimedPlan
-from configwm_core.robot import Robot
+from configwm_core.robot.description import Robot
 
 TICK = 0.02
 VELOCITY = {"name": "v", "low": -0.2, "high": 0.2}

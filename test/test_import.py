@@ -25,7 +25,7 @@ from configwm_core.data.recording import type_store
 from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
 from configwm_core.learn.label.marks import Marks
-from configwm_core.robot import Robot
+from configwm_core.robot.description import Robot
 
 SAMPLES = Path(__file__).parent / "samples"
 START = 1_700_000_000

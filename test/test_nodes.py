@@ -20,10 +20,10 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import SetBool, Trigger
 
 import configwm_sim
-from configwm_core.camera import decode
 from configwm_core.pixels import shrink
+from configwm_core.robot.camera import decode
 from configwm_ros.graph import NodeSpec, plan_graph
-from configwm_ros.messages import LATCHED, NEWEST, image_message
+from configwm_ros.wiring.messages import LATCHED, NEWEST, image_message
 
 
 def configwm(*arguments):

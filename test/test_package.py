@@ -57,12 +57,12 @@ def test_without_extras_it_asks_for_no_build_that_a_robot_may_have_its_own_of(wh
     [
         ("configwm_ros.cli", {"numpy", "pydantic", "rclpy"}),
         ("configwm_ros.graph", {"numpy", "pydantic", "yaml"}),
-        ("configwm_ros.guard_node", {"cv2", "onnxruntime", "torch", "mujoco"}),
-        ("configwm_ros.planner_node", {"torch", "mujoco", "gymnasium", "transformers"}),
+        ("configwm_ros.nodes.guard", {"cv2", "onnxruntime", "torch", "mujoco"}),
+        ("configwm_ros.nodes.planner.node", {"torch", "mujoco", "gymnasium", "transformers"}),
     ],
 )
 def test_what_must_stay_light_does(module, unwanted):
-    if module.endswith("_node"):
+    if ".nodes." in module:
         pytest.importorskip("rclpy")
     help_first = "; sys.argv[1:] = ['--help']; it.main()" if module.endswith("cli") else ""
     code = f"import atexit, sys, {module} as it; atexit.register(lambda: print(*sys.modules)){help_first}"

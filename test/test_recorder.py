@@ -22,7 +22,7 @@ from configwm_core.data.sources.storage import Storage
 from configwm_core.data.sources.take import ImportSettings
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, record_graph
-from configwm_ros.messages import LATCHED, image_message
+from configwm_ros.wiring.messages import LATCHED, image_message
 
 CHANNELS = [{"name": "x", "field": "linear.x"}, {"name": "y", "field": "linear.y"}]
 ROBOT = {

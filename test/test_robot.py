@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
-from configwm_core.commands import CommandLog
 from configwm_core.errors import InputError
-from configwm_core.freeze import FreezeWatch
-from configwm_core.goals import Goals
-from configwm_core.robot import choose_robot, load_robot
+from configwm_core.robot.commands import CommandLog
+from configwm_core.robot.description import choose_robot, load_robot
+from configwm_core.robot.freeze import FreezeWatch
+from configwm_ros.nodes.planner.goals import Goals
 
 ROBOTS = Path(__file__).parents[1] / "config" / "robots"
 BASE = ROBOTS / "base_twist_stamped.yaml"

@@ -15,9 +15,9 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_core.camera import decode
+from configwm_core.robot.camera import decode
 from configwm_ros.graph import NodeSpec, plan_graph
-from configwm_ros.messages import LATCHED, NEWEST, image_message
+from configwm_ros.wiring.messages import LATCHED, NEWEST, image_message
 
 
 @pytest.fixture

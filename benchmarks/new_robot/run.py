@@ -27,12 +27,12 @@ from scene import OFFSET, STEP_S, Scene
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 
-from configwm_core.camera import decode_compressed
 from configwm_core.data.sources.take import ImportSettings
 from configwm_core.progress import progress
+from configwm_core.robot.camera import decode_compressed
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph, record_graph
-from configwm_ros.messages import LATCHED, image_message
+from configwm_ros.wiring.messages import LATCHED, image_message
 
 ROBOT = str(Path(__file__).with_name("robot.yaml"))
 EPISODE_S = 30.0

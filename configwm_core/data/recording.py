@@ -17,7 +17,7 @@ from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from configwm_core.errors import InputError
-from configwm_core.robot import Robot
+from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings, validate
 
 FORMAT_VERSION = 1

@@ -24,7 +24,7 @@ def run(
     from configwm_core.data.importing import describe, import_data
     from configwm_core.data.sources.take import ImportSettings
     from configwm_core.errors import InputError
-    from configwm_core.robot import load_robot
+    from configwm_core.robot.description import load_robot
     from configwm_core.settings import validate
 
     if robot and (command or kind):

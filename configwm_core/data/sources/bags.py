@@ -13,14 +13,14 @@ from rosbags.serde import SerdeError
 
 from configwm_core.actions import Channel
 from configwm_core.arrays import Array, Image
-from configwm_core.camera import decode
-from configwm_core.commands import MESSAGE_TYPES, CommandLog, read_command
 from configwm_core.data.recording import COMPRESSED, METADATA, RAW, TASK_TOPIC, About, absolute, type_store
 from configwm_core.data.sources.storage import Message, Storage
 from configwm_core.data.sources.take import ImportSettings, Take, choose, spec_of
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
-from configwm_core.robot import Camera, Robot
+from configwm_core.robot.camera import decode
+from configwm_core.robot.commands import MESSAGE_TYPES, CommandLog, read_command
+from configwm_core.robot.description import Camera, Robot
 from configwm_core.settings import validate
 
 BASE_TIMEOUT_S = 0.5  # diff_drive_controller's default

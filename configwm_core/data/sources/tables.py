@@ -10,10 +10,10 @@ import numpy as np
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.arrays import Array, Image
-from configwm_core.camera import decode_compressed
 from configwm_core.data.sources.take import ImportSettings, Take, choose, spec_of
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
+from configwm_core.robot.camera import decode_compressed
 
 USUAL_STEP_S = 0.1
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
-from configwm_core.robot import Robot
+from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings
 
 

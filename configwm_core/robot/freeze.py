@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from configwm_core.commands import CommandLog
-from configwm_core.robot import Robot
+from configwm_core.robot.commands import CommandLog
+from configwm_core.robot.description import Robot
 
 DRIVEN = 0.01  # of a channel's range
 

@@ -10,8 +10,8 @@ from configwm_core.agent import Plan
 from configwm_core.arrays import Array, Image
 from configwm_core.model.manifest import Manifest
 from configwm_core.pixels import shrink
-from configwm_ros.messages import NEWEST, image_message
-from configwm_ros.node import Node
+from configwm_ros.wiring.messages import NEWEST, image_message
+from configwm_ros.wiring.node import Node
 
 SIDE, BAR = 256, 22
 INK, PATH, ANCHOR, GOAL, GLOW = (255, 255, 255), (20, 20, 20), (255, 140, 0), (0, 170, 120), (255, 235, 0)

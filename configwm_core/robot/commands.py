@@ -8,7 +8,7 @@ import numpy as np
 
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
-from configwm_core.robot import Command, Robot
+from configwm_core.robot.description import Command, Robot
 
 MESSAGE_TYPES = {
     "Twist": "geometry_msgs/msg/Twist",

@@ -13,18 +13,18 @@ import numpy as np
 
 from configwm_core.agent import MAX_GAP_S, Agent, Plan
 from configwm_core.arrays import Image
-from configwm_core.camera import decode
-from configwm_core.commands import CommandLog, read_command
 from configwm_core.errors import InputError, UnknownQuery
-from configwm_core.freeze import FreezeWatch
-from configwm_core.robot import Robot
+from configwm_core.robot.camera import decode
+from configwm_core.robot.commands import CommandLog, read_command
+from configwm_core.robot.description import Robot
+from configwm_core.robot.freeze import FreezeWatch
 from configwm_core.status import Status
-from configwm_ros.feed import CameraFeed, Frame
-from configwm_ros.link import GuardLink
-from configwm_ros.messages import FROM_ANY, message_type
-from configwm_ros.node import Node
-from configwm_ros.view import Views
-from configwm_ros.worker import Worker
+from configwm_ros.nodes.planner.view import Views
+from configwm_ros.nodes.planner.worker import Worker
+from configwm_ros.wiring.feed import CameraFeed, Frame
+from configwm_ros.wiring.link import GuardLink
+from configwm_ros.wiring.messages import FROM_ANY, message_type
+from configwm_ros.wiring.node import Node
 
 LOST_S = 5.0  # an object out of sight for this long ends the task, so that the robot never sets off much later
 WAIT_S = 30.0  # nor does a query wait longer for its goal

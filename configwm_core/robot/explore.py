@@ -6,7 +6,7 @@ import numpy as np
 
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
-from configwm_core.robot import Axis, Robot
+from configwm_core.robot.description import Axis, Robot
 
 BASE = ("linear.x", "linear.y", "angular.z")
 X, Y, YAW = "base x", "base y", "base yaw"

@@ -11,14 +11,14 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_core.commands import MESSAGE_TYPES
 from configwm_core.guard import Guard
-from configwm_core.robot import choose_robot
+from configwm_core.robot.commands import MESSAGE_TYPES
+from configwm_core.robot.description import choose_robot
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL
-from configwm_ros.link import BEAT_S, Peer
-from configwm_ros.messages import (
+from configwm_ros.wiring.link import BEAT_S, Peer
+from configwm_ros.wiring.messages import (
     FROM_ANY,
     LATCHED,
     NEWEST,
@@ -28,8 +28,8 @@ from configwm_ros.messages import (
     read_plan,
     status_message,
 )
-from configwm_ros.node import Node, run
-from configwm_ros.transport import avoid_shared_memory, uses_shared_memory
+from configwm_ros.wiring.node import Node, run
+from configwm_ros.wiring.transport import avoid_shared_memory, uses_shared_memory
 
 
 class Parameters(Settings):

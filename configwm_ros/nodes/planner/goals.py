@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 
 from configwm_core.arrays import Image
-from configwm_core.camera import decode_compressed
 from configwm_core.errors import InputError
+from configwm_core.robot.camera import decode_compressed
 
 MAX_FILE_BYTES = 64_000_000
 

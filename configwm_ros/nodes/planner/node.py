@@ -13,18 +13,18 @@ from std_srvs.srv import Trigger
 
 from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings
 from configwm_core.arrays import Image
-from configwm_core.camera import decode
 from configwm_core.errors import InputError
-from configwm_core.goals import Goals
-from configwm_core.robot import choose_robot
+from configwm_core.robot.camera import decode
+from configwm_core.robot.description import choose_robot
 from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
-from configwm_ros.goal_server import GoalServer
 from configwm_ros.graph import DEFAULT_MODEL
-from configwm_ros.link import GuardLink
-from configwm_ros.messages import LATCHED, NEWEST, status_message
-from configwm_ros.node import Node, run
-from configwm_ros.pilot import Pilot, Task
+from configwm_ros.nodes.planner.goal_server import GoalServer
+from configwm_ros.nodes.planner.goals import Goals
+from configwm_ros.nodes.planner.pilot import Pilot, Task
+from configwm_ros.wiring.link import GuardLink
+from configwm_ros.wiring.messages import LATCHED, NEWEST, status_message
+from configwm_ros.wiring.node import Node, run
 
 OPEN_AFTER_S = 5.0
 

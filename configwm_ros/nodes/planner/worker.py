@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from configwm_ros.node import Node
+from configwm_ros.wiring.node import Node
 
 
 class Worker:

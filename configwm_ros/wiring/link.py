@@ -12,10 +12,10 @@ from trajectory_msgs.msg import JointTrajectory
 
 from configwm_core.arrays import Array
 from configwm_core.guard import TimedPlan
-from configwm_core.robot import Robot
+from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings
-from configwm_ros.messages import NEWEST, plan_message
-from configwm_ros.node import Node
+from configwm_ros.wiring.messages import NEWEST, plan_message
+from configwm_ros.wiring.node import Node
 
 BEAT_S = 0.1
 

@@ -16,17 +16,17 @@ from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from configwm_core.camera import decode
-from configwm_core.commands import MESSAGE_TYPES
 from configwm_core.data.recording import COMPRESSED, TASK_TOPIC, About, Recording, absolute
 from configwm_core.errors import InputError
-from configwm_core.explore import YAW, Explorer, X, Y
-from configwm_core.robot import load_robot
+from configwm_core.robot.camera import decode
+from configwm_core.robot.commands import MESSAGE_TYPES
+from configwm_core.robot.description import load_robot
+from configwm_core.robot.explore import YAW, Explorer, X, Y
 from configwm_core.settings import Settings
-from configwm_ros.feed import CameraFeed, Frame
-from configwm_ros.link import GuardLink
-from configwm_ros.messages import FROM_ANY, LATCHED, age_s, message_type
-from configwm_ros.node import Node, run
+from configwm_ros.wiring.feed import CameraFeed, Frame
+from configwm_ros.wiring.link import GuardLink
+from configwm_ros.wiring.messages import FROM_ANY, LATCHED, age_s, message_type
+from configwm_ros.wiring.node import Node, run
 
 MAX_TASK = 1000  # characters
 

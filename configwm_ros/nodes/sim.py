@@ -15,15 +15,15 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 import configwm_sim
-from configwm_core.commands import read_command
 from configwm_core.errors import InputError
 from configwm_core.model.manifest import read_manifest
-from configwm_core.robot import simulated_robot
+from configwm_core.robot.commands import read_command
+from configwm_core.robot.description import simulated_robot
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_WORLD
-from configwm_ros.messages import LATCHED, NEWEST, image_message, message_type
-from configwm_ros.node import Node, run
+from configwm_ros.wiring.messages import LATCHED, NEWEST, image_message, message_type
+from configwm_ros.wiring.node import Node, run
 
 NEXT_SCENE_S = 5.0
 GUARD_LAG_S = 0.02

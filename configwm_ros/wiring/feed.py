@@ -10,9 +10,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 
-from configwm_core.robot import Camera
-from configwm_ros.messages import age_s
-from configwm_ros.node import Node
+from configwm_core.robot.description import Camera
+from configwm_ros.wiring.messages import age_s
+from configwm_ros.wiring.node import Node
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": ImageMessage, "sensor_msgs/msg/CompressedImage": CompressedImage}
 SILENT_S = 1.0

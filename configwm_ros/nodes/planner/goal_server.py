@@ -7,12 +7,12 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.task import Future
 
 from configwm_core.arrays import Image
-from configwm_core.camera import decode
 from configwm_core.errors import InputError
+from configwm_core.robot.camera import decode
 from configwm_core.status import Status
 
 if TYPE_CHECKING:
-    from configwm_ros.planner_node import PlannerNode
+    from configwm_ros.nodes.planner.node import PlannerNode
 
 NO_GOAL = "there is no goal yet: give an image, a file or a name, or call capture_goal"
 FEEDBACK_S, RESULT_KEPT_S = 0.1, 30

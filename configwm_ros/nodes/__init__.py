@@ -1,0 +1,1 @@
+"""The four executables. Each is a thin shell over `configwm_core` or `configwm_sim`."""
