@@ -18,10 +18,11 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from configwm_core.data.dataset import Dataset
-from configwm_core.data.importing import MAX_INTERVAL, import_data, pick_frames
+from configwm_core.data.dataset import Dataset, Labels
+from configwm_core.data.importing import Imported, import_data
 from configwm_core.data.inspection import Survey, problems
 from configwm_core.data.recording import type_store
+from configwm_core.data.resampling import MAX_INTERVAL, pick_frames
 from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
 from configwm_core.learn.label.marks import Marks
@@ -188,6 +189,26 @@ def test_importing_again_adds_only_what_is_new(tmp_path):
     assert [len(episode.actions) for episode in episodes((tmp_path / "bags").rename(tmp_path / "moved"))] == [40, 30]
     with pytest.raises(InputError, match="choose a new folder"):
         episodes(tmp_path / "moved", step_s=0.2)
+
+
+def test_importing_again_keeps_the_datasets_frame_size(tmp_path):
+    episodes(bag := write_bag(tmp_path / "bag", clock_frames() + steady()))
+    assert vars(import_data([bag], tmp_path / "data", ImportSettings())) == vars(Imported(known=1))
+    assert "keeps its frames of 32" in import_data([bag], tmp_path / "data", ImportSettings(size=64)).notes[0]
+
+
+def test_a_new_episode_does_not_inherit_the_masks_of_a_deleted_one(tmp_path):
+    episodes(write_bag(tmp_path / "first", clock_frames() + steady()))
+    Dataset(tmp_path / "data").write_labels(0, Labels(np.zeros((41, 1, 8, 8), np.uint8), ("cup",)))
+    (tmp_path / "data/episodes/000000.npz").unlink()
+    assert len(episodes(write_bag(tmp_path / "second", clock_frames(hz=10) + steady()))) == 1
+    assert not Dataset(tmp_path / "data").is_labelled(0)
+
+
+def test_of_two_commands_with_one_time_the_later_holds(tmp_path):
+    keys = [(0, "/cmd_vel", twist(0)), (1, "/cmd_vel", twist(1)), (1, "/cmd_vel", twist(0))]  # as under a coarse /clock
+    (episode,) = episodes(write_bag(tmp_path / "bag", clock_frames() + keys))
+    assert not episode.actions.any()
 
 
 def test_a_long_bag_streams_in_pieces(tmp_path):

@@ -5,8 +5,9 @@ import pytest
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.data.dataset import Dataset, Episode, Header, Labels
-from configwm_core.data.tracks import Tracks, doubts
+from configwm_core.data.trails import Trails
 from configwm_core.errors import InputError
+from configwm_core.learn.label.doubts import doubts
 from configwm_core.learn.label.label import LabelSettings, label
 from configwm_core.learn.label.marks import Marks, gather
 
@@ -36,7 +37,7 @@ def test_one_click_and_one_box_tell_two_shapes_apart_in_every_frame(shapes):
     marks = gather(dataset, ["Red  Disc=146,96", "red bar=70,103,22,89"], None, Marks())
     result = label(dataset, marks, LabelSettings(keyframes=2, steps=420))
     assert dataset.labels(1).objects == ("red disc", "red bar") and Marks.load(dataset.folder) == marks
-    found = Tracks.of(np.concatenate([dataset.labels(number).masks for number in (0, 1)])).centres
+    found = Trails.of(np.concatenate([dataset.labels(number).masks for number in (0, 1)])).centres
     assert np.abs(1 + found * (SIDE - 2) - centres).mean() < 1
     assert not result.doubtful and result.sheet.exists()
 
@@ -71,9 +72,9 @@ def test_lost_and_jumping_masks_are_doubted():
     good[..., 2:6, 2:6] = 255
     lost, jumping = good.copy(), good.copy()
     lost[10:20], jumping[7] = 0, good[7, :, ::-1]
-    found = doubts(dict(enumerate(map(Tracks.of, (good, lost, jumping)))), ["cup"])
+    found = doubts(dict(enumerate(map(Trails.of, (good, lost, jumping)))), ["cup"])
     assert {number: (doubt.frame, doubt.reason.split(" in ")[0]) for number, doubt in found.items()} == {
         1: (15, "the cup is hidden or lost"),
         2: (7, "the cup jumps"),
     }
-    assert "fills 96%" in doubts({0: Tracks.of(255 - good)}, ["cup"])[0].reason
+    assert "fills 96%" in doubts({0: Trails.of(255 - good)}, ["cup"])[0].reason

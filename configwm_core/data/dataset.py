@@ -50,6 +50,14 @@ class Labels:
         return [*range(self.robot_parts), *range(first, first + self.parts_per_object)]
 
 
+@dataclass(frozen=True)
+class Timing:
+    """What resampling hides, kept beside an imported episode for `inspect`."""
+
+    times: Array  # seconds at which the camera took each of its frames, used or not
+    gap_s: float  # lost since the episode before, if that is of the same recording
+
+
 class Dataset:
     """Episodes are numbered files, read one at a time and never changed once written."""
 
@@ -95,11 +103,34 @@ class Dataset:
         stored = load_arrays(self._path("labels", number))
         return Labels(stored["masks"], tuple(stored["objects"].tolist()), int(stored["parts_per_object"]))
 
+    def labelled(self, min_steps: int) -> dict[int, int]:
+        """The steps of each episode that has masks and is long enough, by its number."""
+        steps = {number: len(self.actions(number)) for number in self.numbers() if self.is_labelled(number)}
+        return {number: count for number, count in steps.items() if count >= min_steps}
+
+    def with_labels(self, number: int) -> tuple[Episode, Labels]:
+        episode, labels = self.episode(number), self.labels(number)
+        if len(labels.masks) != len(episode.frames):
+            raise InputError(f"the labels of episode {number} in {self.folder} do not fit: run 'configwm label'")
+        return episode, labels
+
+    def timing(self, number: int) -> Timing | None:
+        if not (path := self._path("timing", number)).is_file():
+            return None
+        stored = load_arrays(path, "times", "gap_s")
+        return Timing(stored["times"], float(stored["gap_s"]))
+
+    def forget_labels(self, number: int) -> None:
+        self._path("labels", number).unlink(missing_ok=True)
+
     def write_episode(self, number: int, episode: Episode) -> None:
         self._write("episodes", number, vars(episode) | {"actions": episode.actions.astype(np.float32)})
 
     def write_labels(self, number: int, labels: Labels) -> None:
         self._write("labels", number, vars(labels))
+
+    def write_timing(self, number: int, timing: Timing) -> None:
+        self._write("timing", number, vars(timing))
 
     def _write(self, kind: str, number: int, arrays: dict[str, Any]) -> None:
         (self.folder / kind).mkdir(exist_ok=True)

@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array
-from configwm_core.data.dataset import Dataset
-from configwm_core.data.timing import Timing
-from configwm_core.data.tracks import Tracks
+from configwm_core.data.dataset import Dataset, Timing
+from configwm_core.data.trails import Trails
 from configwm_core.errors import InputError
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
@@ -20,6 +19,7 @@ from configwm_core.progress import progress
 LAGS = np.arange(-3, 9)  # steps from a command to the motion that it causes
 IDLE = 0.01  # of a channel's range
 MOVING = 0.004  # of the image in a step
+NOISE = 6  # grey levels by which a still picture may change
 BINS = 10
 MIN_STEPS = 3000
 
@@ -56,25 +56,26 @@ class Survey:
         pairs = zip(episode.frames, episode.frames[1:], strict=False)
         self.repeats.append(np.array([not cv2.norm(*pair, cv2.NORM_INF) for pair in pairs]))
         small = np.array([shrink(frame, 48) for frame in episode.frames], np.int16)
-        self.motions.append(np.maximum(np.abs(np.diff(small, axis=0)) - 6, 0).mean((1, 2, 3)))
-        self.timings += filter(None, [Timing.load(dataset, number)])
+        self.motions.append(np.maximum(np.abs(np.diff(small, axis=0)) - NOISE, 0).mean((1, 2, 3)))
+        if timing := dataset.timing(number):
+            self.timings.append(timing)
         if dataset.is_labelled(number):
             self.labelled += 1
-            tracks = Tracks.of((labels := dataset.labels(number)).masks)
+            labels = dataset.labels(number)
+            trails = Trails.of(labels.masks)
             if by_masks:
-                self.motions[-1] = tracks.moves[:, : labels.robot_parts or None].sum(1)
+                self.motions[-1] = trails.moves[:, : labels.robot_parts or None].sum(1)
             for name in labels.objects:
                 part = labels.channels(name)[-1]
-                self.moves.setdefault(name, []).append(tracks.moves[:, part])
-                self.places.setdefault(name, []).append(tracks.centres[:, part])
+                self.moves.setdefault(name, []).append(trails.moves[:, part])
+                self.places.setdefault(name, []).append(trails.centres[:, part])
 
     def response(self) -> tuple[Array, float]:
         """Motion as a weighted sum of the commands at each of `LAGS`: the weights, and the share that it explains."""
-        rows = [
-            np.c_[drive[steps[:, None] - LAGS], motion[steps]]
-            for drive, motion in zip(self.drives, self.motions, strict=True)
-            for steps in [np.arange(LAGS[-1], len(drive) + LAGS[0])]
-        ]
+        rows = []
+        for drive, motion in zip(self.drives, self.motions, strict=True):
+            steps = np.arange(LAGS[-1], len(drive) + LAGS[0])
+            rows.append(np.c_[drive[steps[:, None] - LAGS], motion[steps]])
         table = np.concatenate(rows).astype(float)
         if len(table) < 5 * len(LAGS) or table.std(0).min() < 1e-6:
             return np.zeros(len(LAGS)), np.nan

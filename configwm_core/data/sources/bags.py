@@ -25,6 +25,7 @@ from configwm_core.settings import validate
 
 BASE_TIMEOUT_S = 0.5  # diff_drive_controller's default
 MAX_STAMP_AGE_S = 2.0
+STAMP_END = 12  # bytes: CDR's own header, whose second byte gives the byte order, then an image's stamp
 TWIST = [f"{vector}.{axis}" for vector in ("linear", "angular") for axis in "xyz"]
 
 
@@ -36,7 +37,7 @@ class Bag:
         self.cameras: dict[str, list[tuple[float, float]]] = defaultdict(list)  # receive time and stamp
         self.commands: dict[str, list[Message]] = defaultdict(list)
         for message in self.storage:
-            if message.type in (RAW, COMPRESSED) and len(message.data) >= 12:
+            if message.type in (RAW, COMPRESSED) and len(message.data) >= STAMP_END:
                 seconds, nanoseconds = struct.unpack_from("<iI" if message.data[1] else ">iI", message.data, 4)
                 self.cameras[message.topic].append((message.received, seconds + nanoseconds * 1e-9))
             elif message.type in MESSAGE_TYPES.values():
@@ -47,17 +48,18 @@ class Bag:
         self.about = About.read(stored, path) if stored else None
 
     def take(self, robot: Robot, camera: str) -> Take:
-        name, cut = self.storage.path.name, "it was cut short, and is read as far as it goes" * self.storage.damaged
-        topics = [absolute(command.obeyed) for command in robot.commands]
+        name, topics = self.storage.path.name, [absolute(command.obeyed) for command in robot.commands]
         if missing := [topic for topic in (camera, *topics) if topic not in self.cameras | self.commands]:
             note = f"left out: it has no messages on {missing[0]}"
             return Take(name, robot.action, np.zeros(0), np.zeros(0), lambda _: iter(()), note=note)
         times = _capture_times(self.cameras[camera], robot.camera)
         frames = partial(self._frames, camera, robot.camera.encoding)
         task = self.about.task if self.about else self.task
-        return Take(name, robot.action, times, self._actions(robot, topics, times), frames, task, cut)
+        note = "it was cut short, and is read as far as it goes" if self.storage.damaged else ""
+        return Take(name, robot.action, times, self._actions(robot, topics, times), frames, task, note)
 
     def _actions(self, robot: Robot, topics: list[str], times: Array) -> Array:
+        """The mean action from each frame to the next, by replaying the commands as the planner would log them."""
         events, known_from = [], -np.inf
         for index, (command, topic) in enumerate(zip(robot.commands, topics, strict=True)):
             messages = self.commands[topic]
@@ -68,7 +70,8 @@ class Bag:
             lapses = command.driver_timeout_s and all(axis.kind in ("velocity", "torque") for axis in command.channels)
             lapsed = times[0] + (command.driver_timeout_s or 0) if lapses else np.inf
             known_from = max(known_from, min(messages[0].received, lapsed))
-        events.sort(key=lambda event: -event[0])
+        events.sort(key=lambda event: event[0])
+        events.reverse()  # taken from the end; of two that share a time, the later message must win
         log, actions = CommandLog(robot), np.full((len(times) - 1, robot.action.size), np.nan)
         for frame in np.argsort(times[1:]):
             while events and events[-1][0] < times[frame + 1]:
@@ -80,7 +83,7 @@ class Bag:
 
     def _frames(self, topic: str, encoding: str | None, indices: Sequence[int]) -> Iterator[Image | InputError]:
         wanted = set(indices)
-        for index, message in enumerate(m for m in self.storage if m.topic == topic and len(m.data) >= 12):
+        for index, message in enumerate(m for m in self.storage if m.topic == topic and len(m.data) >= STAMP_END):
             if index in wanted:
                 try:
                     image = _parse(message)
@@ -124,8 +127,8 @@ def _capture_times(arrivals: Sequence[tuple[float, float]], camera: Camera) -> A
     received, stamps = np.transpose(arrivals)
     ages = received - stamps
     sane = (ages > -0.01) & (ages < MAX_STAMP_AGE_S) & (stamps > 0) & camera.use_stamps
-    usual = np.median(ages[sane]) if sane.mean() > 0.5 else 0
-    return received - np.maximum(np.where(sane & (sane.mean() > 0.5), ages, usual), camera.delay_s)
+    ages = np.where(sane, ages, np.median(ages[sane])) if sane.mean() > 0.5 else 0
+    return received - np.maximum(ages, camera.delay_s)
 
 
 def _guess_robot(bags: Sequence[Bag], settings: ImportSettings, source: Path) -> Robot:

@@ -13,7 +13,7 @@ from mcap import records
 from mcap.exceptions import McapError
 from mcap.stream_reader import StreamReader
 
-SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 MAX_RECORD_BYTES = 2**29
 # RuntimeError is lz4's complaint, ValueError a checksum's, and KeyError that of a message on a channel that was lost.
 DAMAGE = (McapError, struct.error, sqlite3.DatabaseError, zstandard.ZstdError, RuntimeError, ValueError, KeyError)

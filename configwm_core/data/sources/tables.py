@@ -15,6 +15,7 @@ from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
 from configwm_core.robot.camera import decode_compressed
 
+HDF5_SUFFIXES = (".h5", ".hdf5")
 USUAL_STEP_S = 0.1
 
 

@@ -11,11 +11,12 @@ from pydantic import Field, NonNegativeInt
 
 from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Dataset, Labels
-from configwm_core.data.sheet import contact_sheet
-from configwm_core.data.tracks import Tracks, doubts
+from configwm_core.data.trails import Trails
 from configwm_core.errors import InputError
+from configwm_core.learn.label.doubts import doubts
 from configwm_core.learn.label.keyframe import SIDE, Keyframe
 from configwm_core.learn.label.marks import Marks
+from configwm_core.learn.label.pictures import contact_sheet
 from configwm_core.learn.label.sam import Sam, box_of
 from configwm_core.learn.label.student import Student
 from configwm_core.pixels import shrink
@@ -47,8 +48,7 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
     sam, student = Sam(settings.segmenter), Student(len(parts))
-    glimpses = [rng.choice(dataset.episode(number).frames).copy() for number in np.resize(rng.permutation(numbers), 15)]
-    background = np.median([shrink(frame, SIDE) for frame in glimpses], 0)
+    background = _background(dataset, rng)
     keyframes = [Keyframe.of(*marked, background) for marked in _from_marks(dataset, marks, sam)]
     marks.save(dataset.folder)
     for _ in range(2):
@@ -59,14 +59,20 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
         keyframes += whole if 2 * len(whole) >= len(tried) else tried
     student.learn(keyframes, settings.steps * 2 // 3, settings.seed)
 
-    tracks = {}
+    trails = {}
     for number in progress(numbers, "labelling"):
         masks = student.masks(dataset.episode(number).frames)
         dataset.write_labels(number, Labels(masks, marks.objects))
-        tracks[number] = Tracks.of(masks)
-    found = doubts(tracks, parts)
+        trails[number] = Trails.of(masks)
+    found = doubts(trails, parts)
     sheet = contact_sheet(dataset, parts, {number: doubt.frame for number, doubt in found.items()})
     return Labelled(len(numbers), {number: doubt.reason for number, doubt in found.items()}, sheet)
+
+
+def _background(dataset: Dataset, rng: np.random.Generator) -> Array:
+    """The scene without the things that move in it."""
+    numbers = np.resize(rng.permutation(dataset.numbers()), 15)
+    return np.median([shrink(rng.choice(dataset.episode(number).frames).copy(), SIDE) for number in numbers], 0)
 
 
 def _from_marks(dataset: Dataset, marks: Marks, sam: Sam) -> Iterator[tuple[Image, Array]]:

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, field_validator
 
 from configwm_core.data.dataset import Dataset
-from configwm_core.data.sheet import point_at
 from configwm_core.errors import InputError
+from configwm_core.learn.label.pictures import point_at
 from configwm_core.settings import Settings, load_versioned, validate
 
 FORMAT_VERSION = 1

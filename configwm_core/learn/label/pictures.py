@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
-from matplotlib.backend_bases import Event
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -29,9 +29,9 @@ def point_at(frame: Image, name: str, picture: Path) -> tuple[float, ...]:
     axes.set_title(f"Click the {name}, or drag a box round it", parse_math=False)
     corners: list[tuple[float, float]] = []
 
-    def note(event: Event) -> None:
-        if event.inaxes and not figure.canvas.widgetlock.locked():  # type: ignore[attr-defined]
-            corners.append((max(event.xdata, 0), max(event.ydata, 0)))  # type: ignore[attr-defined]
+    def note(event: Any) -> None:
+        if event.inaxes and not figure.canvas.widgetlock.locked():
+            corners.append((max(event.xdata, 0), max(event.ydata, 0)))
             if event.name == "button_release_event":
                 pyplot.close(figure)
 
@@ -57,7 +57,7 @@ def contact_sheet(dataset: Dataset, parts: Sequence[str], doubtful: Mapping[int,
         axes.imshow(frames[index], extent=(0, 1, 1, 0))
         for mask, colour in zip(dataset.labels(number).masks[index], colours, strict=True):
             axes.contour(mask, [127], colors=colour, linewidths=1, origin="lower", extent=(0, 1, 0, 1))
-        axes.set_title(f"{number}:{index}" + " doubtful" * (suspect is not None))
+        axes.set_title(f"{number}:{index}" if suspect is None else f"{number}:{index} doubtful")
         axes.set_axis_off()
     patches = [Patch(color=colour) for colour in colours]
     for text in figure.legend(patches, parts, loc="outside lower center", ncols=COLUMNS).get_texts():
