@@ -27,11 +27,13 @@ from configwm_core.learn.paper.dynamics import ConvProjector, PixelProjector, Pr
 from configwm_core.learn.paper.encoder import Backbone, ConfigurableEncoder
 from configwm_core.learn.paper.footage import Footage
 from configwm_core.learn.paper.motion import learn_motion
-from configwm_core.learn.paper.perception import learn_encoder, load_backbone, load_encoder
+from configwm_core.learn.paper.perception import learn_encoder
 from configwm_core.learn.paper.settings import DynamicsSettings, PaperSettings
+from configwm_core.learn.paper.weights import load_backbone, load_encoder
 from configwm_core.learn.presets import PRESETS, read_config
 from configwm_core.learn.train import train
 from configwm_core.settings import override
+from configwm_core.status import Status
 from configwm_sim.collect import collect
 from configwm_sim.world import COLOURS
 
@@ -175,9 +177,24 @@ def test_every_planner_drives_the_exported_model(model, planner):
     assert 0 < np.abs(plan.actions).max() <= 1
 
 
+def test_a_covered_camera_stops_the_robot_and_a_dim_one_does_not(root, model):
+    agent, frames = Agent.load(model, planner="random"), Dataset(root / "data").episode(0).frames
+    hand = np.linspace(40, 110, 56)[:, None, None] + np.random.default_rng(0).normal(0, 8, frames[0].shape)
+    agent.set_task(f"the {agent.model.manifest.objects[0]}", frames[-1])
+    assert agent.step(frames[0] // 2).sight.presence == 1
+    *_, plan = (agent.step(hand.astype(np.uint8)) for _ in range(12))
+    assert plan.status is Status.TARGET_LOST and not plan.actions.any()
+
+
+def test_even_a_few_episodes_are_checked_on_one_that_is_held_out(root):
+    footage = Footage([Dataset(root / "data")], PaperSettings(**tiny(root)))
+    assert (len(footage.training), len(footage.held_out)) == (7, 1)
+    assert footage.training[-1].rows.stop == footage.held_out[0].rows.start
+
+
 @pytest.mark.parametrize("kind", ["frozen", "scratch"])
 def test_baselines_ignore_the_query(root, tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("configwm_core.learn.paper.perception.VIT_TINY", SMALL | {"patch_size": 14})
+    monkeypatch.setattr("configwm_core.learn.paper.weights.VIT_TINY", SMALL | {"patch_size": 14})
     train([root / "data"], tmp_path / "model", config(tmp_path / "c.yaml", tiny(root, encoder={"kind": kind})))
     agent, frames = Agent.load(tmp_path / "model"), Dataset(root / "data").episode(0).frames
     first, second = (f"the {name}" for name in agent.model.manifest.objects[:2])
@@ -201,15 +218,26 @@ def test_image_pairs_train_an_earlier_encoder_further(root, model, tmp_path):
         train([tmp_path], model, further)
 
 
+def torchrun(*words):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        launch.append(f"--master-port={free.getsockname()[1]}")
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run([*launch, *words], env=loopback, check=True, timeout=240, stdout=subprocess.PIPE).stdout
+
+
+def test_two_processes_write_one_model_and_one_report(root, tmp_path):
+    program = ["--no-python", sys.executable, "-c", "from configwm_ros.cli import main; main()"]
+    options = ["--out", tmp_path / "model", "--config", config(tmp_path / "c.yaml", tiny(root)), "--json"]
+    report = json.loads(torchrun(*program, "train", root / "data", *options))
+    assert report == json.loads((Agent.load(tmp_path / "model").model.folder / "report.json").read_text())
+
+
 def test_two_processes_make_the_update_of_one_with_their_whole_batch(root, tmp_path):
     for name in ("one", "two"):
         (tmp_path / name).mkdir()
     one_step_of_each_stage(root, tmp_path / "one")
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        launch.append(f"--master-port={free.getsockname()[1]}")
-    loopback = {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    subprocess.run([*launch, __file__, root, tmp_path / "two"], env=os.environ | loopback, check=True, timeout=240)
+    torchrun(__file__, root, tmp_path / "two")
     for stage in ("encoder.state", "dynamics.state"):
         one, two = (load_file(tmp_path / name / stage) for name in ("one", "two"))
         gradients = [key for key in one if key.endswith("exp_avg")]  # Adam's memory of its only step

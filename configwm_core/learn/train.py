@@ -21,7 +21,7 @@ WORK = ".training"
 
 
 def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[str, Any]:
-    """Make the model folder `out`, and return the report on held-out episodes."""
+    """Make the model folder `out`, and return the report on held-out episodes. Only the main process has one."""
     changes = read_config(config) if config else {}
     command = " ".join(["configwm train", *(folder.name for folder in data), "--out", out.name])
     command += f" --config {config.name}" if config else ""
@@ -33,19 +33,22 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
             raise InputError(
                 f"{out} holds a model, and only a dataset of episodes can make another: choose a new folder"
             )
-        report = train_paper(data, work := _work_folder(out, data, paper), paper, command)
+        work = _work_folder(out, data, paper)
+        report = train_paper(data, work, paper, command)
     elif processes().num_processes > 1:
         raise InputError("the compact model is too small to gain from several processes: start 'configwm train' alone")
     else:
         datasets = [Dataset(folder) for folder in data]
         settings = validate(CompactSettings, override(datasets[0].header.training, changes), config or data[0])
-        report = train_compact(datasets, work := _work_folder(out, data, settings), settings, command)
-    if processes().is_main_process:
-        (work / "model" / "report.json").write_text(json.dumps(report, indent=1) + "\n")
-        old = read_yaml(out / "report.json") if (out / "report.json").exists() else {}
-        if old.get("can_steer") and report.get("can_steer") is False:
-            return report | {"set_aside": str(work / "model")}  # a model that works is not replaced by one that fails
-        _publish(work / "model", out)
+        work = _work_folder(out, data, settings)
+        report = train_compact(datasets, work, settings, command)
+    if not processes().is_main_process:
+        return {}
+    (work / "model" / "report.json").write_text(json.dumps(report, indent=1) + "\n")
+    old = read_yaml(out / "report.json") if (out / "report.json").exists() else {}
+    if old.get("can_steer") and report.get("can_steer") is False:
+        return report | {"set_aside": str(work / "model")}  # a model that works is not replaced by one that fails
+    _publish(work / "model", out)
     return report
 
 

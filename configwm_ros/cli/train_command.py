@@ -1,5 +1,7 @@
+"""`configwm train`."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -17,9 +19,16 @@ def run(
     """Train, export and check a model. Run it again to resume."""
     from configwm_core.learn.train import train
 
-    report = train(data, out, config)
-    lines = [f"{name.replace('_', ' ')}: {value}" for name, value in report.items()]
-    failed = "set_aside" in report
-    outcome = f"The new model fails its checks, so {out} keeps the old one" if failed else f"Wrote {out}"
-    show(report, "\n".join([f"{outcome}. On held-out episodes:", *lines]), as_json)
-    raise Exit(int(failed))
+    if not (report := train(data, out, config)):
+        return  # one of several processes, and not the main one
+    show(report, _summary(report, out), as_json)
+    raise Exit(int("set_aside" in report))
+
+
+def _summary(report: dict[str, Any], out: Path) -> str:
+    if "only" in report:
+        return f"Wrote {out / report['only']}. Image pairs alone make an encoder, not a model."
+    outcome = f"The new model fails its checks, so {out} keeps the old one" if "set_aside" in report else f"Wrote {out}"
+    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name != "problems"]
+    problems = [f"Problem: {problem}." for problem in report["problems"]]
+    return "\n".join([f"{outcome}. On held-out episodes:", *figures, *problems])

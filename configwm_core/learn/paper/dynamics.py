@@ -5,15 +5,8 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, scaled_dot_product_attention
 
 from configwm_core.learn.paper.encoder import Backbone
-from configwm_core.learn.paper.losses import gather, own_share
 from configwm_core.learn.paper.settings import DynamicsSettings
-
-
-class SharedBatchNorm(nn.BatchNorm1d):
-    """Takes its statistics from all processes. torch's SyncBatchNorm does so only on GPUs."""
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return own_share(super().forward(gather(rows))) if self.training else super().forward(rows)
+from configwm_core.learn.paper.sharing import SharedBatchNorm
 
 
 def head(width: int, sizes: DynamicsSettings) -> nn.Module:
@@ -97,7 +90,10 @@ class Predictor(nn.Module):
         self.positions = nn.Parameter(torch.randn(sizes.history, width))
         self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.depth))
         self.norm = nn.LayerNorm(width)
-        self.out = head(width, sizes) if end_to_end else nn.Linear(width, sizes.state) if resized else nn.Identity()
+        if end_to_end:
+            self.out = head(width, sizes)
+        else:
+            self.out = nn.Linear(width, sizes.state) if resized else nn.Identity()
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
         blocks = ((actions - self.mean) / self.std).unflatten(1, (len(self.positions), -1)).flatten(2)

@@ -1,7 +1,7 @@
 """A labelled dataset in memory, cluttered on demand: pairs for the encoder, and whole clips for the dynamics."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -9,13 +9,14 @@ import numpy as np
 
 from configwm_core.arrays import Array, Image
 from configwm_core.data.compositor import MAX_CLUTTER, Compositor, Cutout, Scene
-from configwm_core.data.dataset import Dataset
+from configwm_core.data.dataset import Dataset, Episode, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.paper.pairs import Pair
 from configwm_core.learn.paper.settings import PaperSettings
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 
+HELD_OUT = 20  # one episode in this many checks the dynamics
 WINDOW = 5  # neighbouring frames in a batch are each other's hard negatives
 
 
@@ -36,19 +37,18 @@ class Footage:
         self._others: list[Array] = []  # for each scene, the coverage of the named objects that are not asked for
         self._side, self._query_share = settings.image_size, settings.encoder.query_share
         shortest = max(WINDOW, settings.dynamics.history * settings.dynamics.stride)
+        firsts = []  # of each episode's clips
         for dataset in datasets:
-            steps = {
-                number: len(dataset.actions(number)) for number in dataset.numbers() if dataset.is_labelled(number)
-            }
-            usable = [number for number in steps if steps[number] >= shortest]
-            share = settings.frames / max(settings.frames, sum(steps[number] + 1 for number in usable))
-            for i in progress(np.linspace(0, len(usable) - 1, math.ceil(share * len(usable))).round(), "read"):
-                self._read(dataset, usable[int(i)])
+            for number in progress(_evenly(dataset.labelled(shortest), settings.frames), "read"):
+                firsts.append(len(self.clips))
+                self._read(*dataset.with_labels(number))
         if not any(scene.target.any() for scene in self.scenes):
             raise InputError(
                 f"{datasets[0].folder} has no labelled episode of {shortest} steps or more: "
                 "add episodes, and run 'configwm label' on recordings"
             )
+        split = firsts[-max(1, len(firsts) // HELD_OUT)]
+        self.training, self.held_out = self.clips[:split] or self.clips, self.clips[split:]  # a lone episode is both
         self.names = tuple(sorted({clip.name for clip in self.clips}))
         self._named = {name: [clip for clip in self.clips if clip.name == name] for name in self.names}
         self._compositor = Compositor(self.scenes)
@@ -60,15 +60,12 @@ class Footage:
         while len(pairs) < self._query_share * count:
             clip = self.clips[rng.integers(len(self.clips))]
             row, *guests = (c.rows[rng.integers(len(c.rows))] for c in [clip, *self._guests(clip, MAX_CLUTTER, rng)])
-            image = cache(partial(self._crowd, row, guests, rng.random(len(guests)) < 0.5))
-            for asked in (row, *guests):
-                images = partial(lambda image, row, asked: (image(), self._alone(row, asked)), image, row, asked)
-                pairs.append(Pair(self.scenes[asked].name, row * len(self.scenes) + asked, images))
+            crowded = cache(partial(self._crowd, row, guests, rng.random(len(guests)) < 0.5))
+            pairs += [self._pair(crowded, row, asked) for asked in (row, *guests)]
         while len(pairs) < count:
             clip, level = self.clips[rng.integers(len(self.clips))], int(rng.integers(MAX_CLUTTER + 1))
             for row in clip.rows[rng.integers(len(clip.rows) - WINDOW + 1) :][:WINDOW]:
-                images = partial(self._cluttered, row, level, int(rng.integers(2**63)))
-                pairs.append(Pair(clip.name, row * len(self.scenes) + row, images))
+                pairs.append(self._pair(partial(self._cluttered, row, level, int(rng.integers(2**63))), row, row))
         return pairs[:count]
 
     def play(self, clip: Clip, distractors: int, rng: np.random.Generator) -> Array:
@@ -82,11 +79,7 @@ class Footage:
             [self._crowd(row, guests, on_top) for row, guests in zip(clip.rows, paths.tolist(), strict=True)]
         )
 
-    def _read(self, dataset: Dataset, number: int) -> None:
-        episode, labels = dataset.episode(number), dataset.labels(number)
-        if len(labels.masks) != len(episode.frames):
-            raise InputError(f"the labels of episode {number} in {dataset.folder} do not fit: run 'configwm label'")
-
+    def _read(self, episode: Episode, labels: Labels) -> None:
         def coverage(channels: Sequence[int]) -> list[Array]:
             union = labels.masks[:, channels].max(1, initial=0)
             return [shrink(mask, self._side) for mask in union]
@@ -104,10 +97,11 @@ class Footage:
         absent = [self._named[name] for name in self.names if name not in self.scenes[clip.rows[0]].present]
         return [absent[i][rng.integers(len(absent[i]))] for i in rng.permutation(len(absent))[:count]]
 
-    def _cluttered(self, row: int, level: int, seed: int) -> tuple[Image, Image]:
-        return self._compositor.clutter(self.scenes[row], np.random.default_rng(seed), level).image, self._alone(
-            row, row
-        )
+    def _pair(self, seen: Callable[[], Image], row: int, asked: int) -> Pair:
+        return Pair(self.scenes[asked].name, row * len(self.scenes) + asked, lambda: (seen(), self._alone(row, asked)))
+
+    def _cluttered(self, row: int, level: int, seed: int) -> Image:
+        return self._compositor.clutter(self.scenes[row], np.random.default_rng(seed), level).image
 
     def _crowd(self, row: int, guests: Sequence[int], on_top: Array) -> Image:
         scene = self.scenes[row]
@@ -134,3 +128,9 @@ class Footage:
             window = np.s_[top : top + rows, left : left + columns]
             alpha = cutout.alpha * (1 - beneath[window] / np.float32(255))
             image[window] = image[window] + alpha[..., None] * (cutout.pixels - image[window]) + 0.5
+
+
+def _evenly(steps: Mapping[int, int], frames: int) -> list[int]:
+    """Evenly spaced episodes with about that many frames in all, from the steps of each by its number."""
+    numbers, share = list(steps), frames / max(frames, sum(steps.values()) + len(steps))
+    return [numbers[round(at)] for at in np.linspace(0, len(numbers) - 1, math.ceil(share * len(numbers)))]

@@ -1,37 +1,13 @@
 """The two published losses. Each is a statistic of the whole batch, so the batch is gathered from every process."""
 
-from typing import Any
-
 import torch
-import torch.distributed as dist
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from configwm_core.learn.paper.sharing import gather
+
 TEMPERATURE = 0.07
 KNOTS = 17
-
-
-class _Gather(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor) -> Tensor:
-        shares = [rows.new_empty(rows.shape) for _ in range(dist.get_world_size())]
-        dist.all_gather(shares, rows.contiguous())
-        return torch.cat(shares)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        gradient = gradient.clone(memory_format=torch.contiguous_format)
-        dist.all_reduce(gradient)
-        return own_share(gradient)
-
-
-def gather(rows: Tensor) -> Tensor:
-    """Every process's rows, in order. Gradients flow back to their owners."""
-    return _Gather.apply(rows) if dist.is_initialized() else rows
-
-
-def own_share(rows: Tensor) -> Tensor:
-    return rows.chunk(dist.get_world_size())[dist.get_rank()] if dist.is_initialized() else rows
 
 
 def patch_info_nce(predicted: Tensor, targets: Tensor, keys: Tensor) -> Tensor:

@@ -11,8 +11,9 @@ from configwm_core.learn.loop import device, fit
 from configwm_core.learn.paper.dynamics import Predictor
 from configwm_core.learn.paper.footage import Clip, Footage
 from configwm_core.learn.paper.losses import sigreg
-from configwm_core.learn.paper.perception import own_rows, precision
+from configwm_core.learn.paper.perception import precision
 from configwm_core.learn.paper.settings import PaperSettings
+from configwm_core.learn.paper.sharing import own_rows
 from configwm_core.progress import progress
 
 CHUNK = 256  # frames encoded at once

@@ -1,6 +1,7 @@
 """What the encoder learns from, and real image pairs: a folder with a manifest.jsonl."""
 
-from collections.abc import Callable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,6 +34,19 @@ class _Record(BaseModel):
     split: Literal["train", "val", "test"] = "train"
 
 
+def _records(path: Path) -> Iterator[tuple[str, _Record]]:
+    """Each line's place, for messages, and its record."""
+    for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
+        where = f"{path}, line {number}"
+        try:
+            if line.strip():
+                yield where, _Record.model_validate_json(line)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = "must be text that is not blank" if "pattern" in fault["type"] else fault["msg"]
+            raise InputError(": ".join(map(str, (where, *fault["loc"][:1], reason)))) from None
+
+
 class ImagePairs:
     """The `train` split. Every line is checked before training starts."""
 
@@ -41,16 +55,7 @@ class ImagePairs:
         self._pairs: list[Pair] = []
         splits: dict[str, str] = {}
         keys: dict[Path, int] = {}
-        lines = (folder / MANIFEST).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
-        for where, line in (
-            (f"{folder / MANIFEST}, line {n}", line) for n, line in enumerate(lines, 1) if line.strip()
-        ):
-            try:
-                record = _Record.model_validate_json(line)
-            except ValidationError as error:
-                fault = error.errors()[0]
-                reason = "must be text that is not blank" if "pattern" in fault["type"] else fault["msg"]
-                raise InputError(": ".join(map(str, (where, *fault["loc"][:1], reason)))) from None
+        for where, record in _records(folder / MANIFEST):
             source, target = self._locate(record.source, where), self._locate(record.target, where)
             case = str(target.relative_to(self._folder) if record.case_id is None else record.case_id)
             if splits.setdefault(case, record.split) != record.split:
