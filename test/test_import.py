@@ -185,6 +185,7 @@ def test_useless_bags_are_refused_with_the_reason(tmp_path, events, reason):
 def test_importing_again_adds_only_what_is_new(tmp_path):
     write_bag(tmp_path / "bags/first", clock_frames() + steady())
     assert len(episodes(tmp_path / "bags")) == 1
+    write_bag(tmp_path / "bags/.Trash-1000/deleted", clock_frames(2) + steady())
     write_bag(tmp_path / "bags/second", clock_frames(3) + steady())
     assert [len(episode.actions) for episode in episodes((tmp_path / "bags").rename(tmp_path / "moved"))] == [40, 30]
     with pytest.raises(InputError, match="choose a new folder"):

@@ -88,7 +88,9 @@ def _files(source: Path) -> list[Path]:
     if not source.exists():
         raise InputError(f"{source} does not exist")
     folder = source.parent if source.name == "metadata.yaml" else source
-    paths = sorted(folder.rglob("*")) if folder.is_dir() else [source]
+    paths = [source]
+    if folder.is_dir():  # without what is hidden, such as a USB stick's trash
+        paths = sorted(path for path in folder.rglob("*") if "/." not in f"/{path.relative_to(folder)}")
     if not (files := [path for path in paths if path.is_file() and path.name.endswith(BAG_SUFFIXES + HDF5_SUFFIXES)]):
         raise InputError(f"{source} is no ROS 2 bag (.mcap, .db3), LeRobot v3 folder or HDF5 file (.h5)")
     return files

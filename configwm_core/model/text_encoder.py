@@ -1,4 +1,4 @@
-"""The sentence encoder: MiniLM on ONNX Runtime. It needs the `language` extra."""
+"""The sentence encoder: MiniLM on ONNX Runtime. It needs the `text` extra."""
 
 from functools import cache
 from importlib.util import find_spec

@@ -109,13 +109,19 @@ class Wording:
             said[0] = "move"
         name = self._described(said)
         plain = set(around) <= PLAIN | self._describing
-        self._check_places(said, name, plain and bool(COLOURS.intersection(words(text))))
+        places = [place for place, word in enumerate(said) if word in self._describing]
+        lead, inside = said[: places[0]], set(said[places[0] : places[-1]]) - set(words(name))
+        tail = [word for word in said[places[-1] + 1 :] if word not in SHADES]
+        if _is_landmark(lead) or RELATIONS & inside:
+            raise UnknownQuery("uses a known object only to point at something else")
+        literal = plain and bool(COLOURS.intersection(words(text)))
+        if not _is_the_object(set(self._keys[name]), set(said), lead, tail, literal):
+            raise UnknownQuery("may describe something that the model does not know")
         if plain:
             return name, None
-        first, *_, last = 2 * [place for place, word in enumerate(said) if word in self._describing]
         marked = ["object" if word in self._describing | PRONOUNS | SHADES else word for word in said]
-        if last - first <= 2:  # one word inside a name is an adjective
-            marked[first:last] = []
+        if places[-1] - places[0] <= 2:  # one word inside a name is an adjective
+            del marked[places[0] : places[-1]]
         return name, " ".join(word for word, _ in groupby(marked))
 
     def _described(self, said: list[str]) -> str:
@@ -135,33 +141,6 @@ class Wording:
             raise UnknownQuery("fits several objects")
         return fits[0]
 
-    def _check_places(self, said: list[str], name: str, literal: bool) -> None:
-        """Refuse an object that is only a landmark, and a part of its name that describes something else.
-
-        A colour can stand alone only if it is `literal`, and has no article: "lemon" and "the orange" are fruit.
-        """
-        places = [place for place, word in enumerate(said) if word in self._describing]
-        lead, inside = said[: places[0]], set(said[places[0] : places[-1]]) - set(words(name))
-        tail = [word for word in said[places[-1] + 1 :] if word not in SHADES]
-        bare = [word for word in lead if word not in ARTICLES | SHADES]
-        phrase = max((place for place, word in enumerate(lead) if word in ARTICLES), default=len(lead))
-        other_named = len(lead) > phrase > 0 and (ARTICLES | {"it"}).intersection(lead[:phrase])
-        relations = RELATIONS | LINKS if other_named and not {"goal", "task", "go"} & set(bare[-2:]) else RELATIONS
-        if relations.intersection(bare[-1:] + lead[:phrase][-1:]) or RELATIONS & inside:
-            raise UnknownQuery("uses a known object only to point at something else")
-        key, after = set(self._keys[name]), "".join(tail[:1])
-        if key <= set(said):
-            owned = not after or after in FOLLOWERS or after.endswith(("ly", "ed", "ing"))
-        elif "of" in tail[:2] or (after and after not in PRONOUNS | JOINERS and not PRONOUNS.intersection(bare[-1:])):
-            owned = False
-        elif key & set(said) <= COLOURS:
-            alone = literal and not {*ARTICLES, "it", "go"} & set(lead[-1:])
-            owned = alone or bool(PRONOUNS & {after, *bare[-1:]})
-        else:
-            owned = set(bare[-1:]) <= PLAIN
-        if not owned:
-            raise UnknownQuery("may describe something that the model does not know")
-
     def _alias(self, alias: str, name: str) -> tuple[str, str]:
         if name not in self._spelt:
             raise InputError(f"the alias '{alias}' stands for '{name}': choose from {', '.join(self._spelt)}")
@@ -169,6 +148,35 @@ class Wording:
         if set(spelt.split()) <= PLAIN | REFUSING or spelt in set(self._spelt.values()) - {self._spelt[name]}:
             raise InputError(f"the alias '{alias}' already means something else: choose another")
         return spelt, self._spelt[name]
+
+
+def _is_landmark(lead: list[str]) -> bool:
+    """Whether the words before a name make it a place, as in "the one behind the red block"."""
+    bare = _bare(lead)
+    phrase = max((place for place, word in enumerate(lead) if word in ARTICLES), default=len(lead))
+    other_named = len(lead) > phrase > 0 and (ARTICLES | {"it"}).intersection(lead[:phrase])
+    relations = RELATIONS | LINKS if other_named and not {"goal", "task", "go"} & set(bare[-2:]) else RELATIONS
+    return bool(relations.intersection(bare[-1:] + lead[:phrase][-1:]))
+
+
+def _is_the_object(key: set[str], said: set[str], lead: list[str], tail: list[str], literal: bool) -> bool:
+    """Whether the words of a name, between `lead` and `tail`, describe that object and not "the red block holder".
+
+    A colour can stand alone only if it is `literal`, and has no article: "lemon" and "the orange" are fruit.
+    """
+    before, after = set(_bare(lead)[-1:]), "".join(tail[:1])
+    if key <= said:
+        return not after or after in FOLLOWERS or after.endswith(("ly", "ed", "ing"))
+    if "of" in tail[:2] or (after and after not in PRONOUNS | JOINERS and not PRONOUNS & before):
+        return False
+    if key & said <= COLOURS:
+        alone = literal and not {*ARTICLES, "it", "go"} & set(lead[-1:])
+        return alone or bool(PRONOUNS & {after, *before})
+    return before <= PLAIN
+
+
+def _bare(lead: list[str]) -> list[str]:
+    return [word for word in lead if word not in ARTICLES | SHADES]
 
 
 def _replace(line: str, table: Mapping[str, str]) -> str:

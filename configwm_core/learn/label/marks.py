@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from pydantic import Field, NonNegativeInt, field_validator
 
 from configwm_core.data.dataset import Dataset
@@ -60,7 +59,7 @@ class Marks(Settings):
     @property
     def parts(self) -> tuple[str, ...]:
         """The order of the masks."""
-        return (ROBOT,) * any(mark.name == ROBOT for mark in self.marks) + self.objects
+        return (ROBOT, *self.objects) if any(mark.name == ROBOT for mark in self.marks) else self.objects
 
 
 def gather(dataset: Dataset, texts: Sequence[str], frame: str | None, earlier: Marks) -> Marks:
@@ -73,11 +72,11 @@ def gather(dataset: Dataset, texts: Sequence[str], frame: str | None, earlier: M
         raise InputError("each thing needs a name of its own, and one mark a frame")
     marks = {(mark.episode, mark.frame, mark.name): mark for mark in (*earlier.marks, *new)}
     for key, mark in marks.items():
-        frames = dataset.episode(mark.episode).frames if mark.episode in numbers else np.zeros(0)
-        if mark.frame >= len(frames):
-            raise InputError(f"{dataset.folder} has no frame {mark.episode}:{mark.frame}: choose one with --frame")
-        image, picture = frames[mark.frame], dataset.folder / "frame.png"
-        at = mark.at or point_at(image, mark.name, picture)
+        if mark.episode not in numbers or mark.frame > len(dataset.actions(mark.episode)):
+            fix = "choose one with --frame" if mark in new else "it was deleted, so mark everything anew, without --add"
+            raise InputError(f"{dataset.folder} has no frame {mark.episode}:{mark.frame}: {fix}")
+        image = dataset.episode(mark.episode).frames[mark.frame]
+        at = mark.at or point_at(image, mark.name, dataset.folder / "frame.png")
         height, width = image.shape[:2]
         if min(at) < 0 or max(at[::2]) >= width or max(at[1::2]) >= height:
             raise InputError(
