@@ -13,20 +13,17 @@ from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 from configwm_core.model.language import Language, Query
 from configwm_core.model.memory import read_memories
-from configwm_core.model.world_model import Sight, WorldModel
+from configwm_core.model.world_model import History, Sight, WorldModel
 from configwm_core.pixels import as_image, shrink
 from configwm_core.planning.arrival import Arrival, ArrivalSettings
 from configwm_core.planning.auto import Auto, SearchSettings
+from configwm_core.planning.lookout import FOUND, MAX_GAP_S, Lookout
 from configwm_core.planning.planner import Decision, Planner
 from configwm_core.planning.published import PublishedSettings, make_published
 from configwm_core.planning.route import Atlas, Route
 from configwm_core.planning.tracking import Tracker, shift
 from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
-
-FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
-CONFIRM_STEPS = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
-MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
 
 OBJECT_ONLY = {"arrival": {"robot_tolerance": None}, "search": {"robot_weight": 0}}  # the robot may end anywhere
 
@@ -59,12 +56,29 @@ class _Task:
     goal: Array
     planner: Planner
     arrival: Arrival
-    tracker: Tracker | None = None  # none until the object has been seen
+    lookout: Lookout
     decision: Decision | None = None
-    step: float = 0
+    begun: bool = False
+    step: float = 0  # since its first frame
     decided_at: float = 0
-    covered_s: float = 0
-    doubt: float = 0  # steps for which the object must still show before it is taken up
+
+    def follow(self, sight: Sight, applied: Array, steps: float, meanwhile: Array, delay: float) -> History | None:
+        """Take in a frame. Unless the object is lost, the history `delay` steps after it."""
+        self.step, self.begun = self.step + steps * self.begun, True
+        self.lookout.update(sight, applied, steps)
+        if not self.lookout.tracker:
+            return None
+        history = self.lookout.tracker.history(meanwhile, delay)
+        self.arrival.update(history, steps, self.decision.remaining if self.decision else None)
+        return history
+
+    def act(self, history: History) -> tuple[Array, bool]:
+        """The actions from now on, and whether they come from a new decision."""
+        searched = False
+        if not self.decision or self.step - self.decided_at >= self.decision.commit:
+            self.decision, self.decided_at, searched = self.planner.decide(history, self.step), self.step, True
+        played = self.step - self.decided_at
+        return shift(self.decision.actions, played, max(1, len(self.decision.actions) - int(played))), searched
 
 
 class Agent:
@@ -75,8 +89,7 @@ class Agent:
         self._spec = model.manifest.action
         self._memories = dict(zip(model.manifest.objects, read_memories(model.folder), strict=True))
         routed = settings.planner == "auto" and settings.search.reach_steps and "search" in model.graphs
-        kinds = {id(memory): memory for memory in self._memories.values()} if routed else {}
-        self._atlases = {kind: Atlas(memory) for kind, memory in kinds.items()}
+        self._atlases = {memory: Atlas(memory) for memory in set(self._memories.values()) if routed}
         self._task: _Task | None = None
         self._last_action = self._spec.rest(np.full(self._spec.size, np.nan))  # a pose to hold has to be told
         self.reseed(seed)
@@ -102,19 +115,27 @@ class Agent:
 
     def encode(self, image: Image, query: str) -> Array:
         """The state (D,) of `image` under `query`."""
-        return self.model.encode(self._pixels(image), self.language.resolve(query)).state
+        return self.see(image, query).state
+
+    def see(self, image: Image, query: str) -> Sight:
+        return self.model.encode(self.pixels(image), self.language.resolve(query))
+
+    def pixels(self, image: Image) -> Image:
+        """`image` as the model sees it."""
+        return np.ascontiguousarray(shrink(as_image(image), self.model.manifest.image_size))
 
     def set_task(self, query: str, goal_image: Image) -> None:
         """Replace the task. The old one ends even if the new one is refused."""
         self._task, self.query, self.status, self.reason = None, None, Status.IDLE, "no task"
-        pixels = self._pixels(goal_image)
+        pixels = self.pixels(goal_image)
         self.query = self.language.resolve(query)
         goal = self.model.encode(pixels, self.query)
         if goal.presence < FOUND:
             self.status, self.reason = Status.TARGET_LOST, f"the goal image does not show {self._wanted}"
             return
         arrival = Arrival(self.model, goal.state, self.settings.arrival)
-        self._task = _Task(self.query, goal.state, self._planner(self.query.name, goal.state), arrival)
+        lookout = Lookout(self.model, self.settings.covered_s)
+        self._task = _Task(self.query, goal.state, self._planner(self.query.name, goal.state), arrival, lookout)
         self.status, self.reason = Status.MOVING, f"the {self.query.name}"
 
     def cancel(self) -> None:
@@ -144,7 +165,7 @@ class Agent:
         `elapsed_s` the time between the two frames, if not one step. The plan starts `delay_s` after the frame was
         taken; `meanwhile` (any, A) are the actions obeyed in that time, if `applied` did not simply go on.
         """
-        pixels, task, step_s = self._pixels(image), self._task, self._spec.step_s
+        pixels, task, step_s = self.pixels(image), self._task, self._spec.step_s
         applied = self._last_action if applied is None else self._actions("applied", applied)[-1]
         if np.isnan(applied).any():
             raise InputError("this robot takes positions or a grip: give the first step its present ones as 'applied'")
@@ -157,45 +178,24 @@ class Agent:
             self._last_action = actions[0]
             return Plan(actions, self.status, self.reason, pixels)
 
-        sight, steps = self.model.encode(pixels, task.query), max(elapsed_s / step_s, 1e-3)
+        sight = self.model.encode(pixels, task.query)
         if self.status in (Status.MOVING, Status.TARGET_LOST):
-            tracker = self._follow(task, sight, applied, steps)
-            if tracker:
-                history = tracker.history(meanwhile, delay_s / step_s)
-                task.arrival.update(history, steps, task.decision.remaining if task.decision else None)
+            history = task.follow(sight, applied, max(elapsed_s / step_s, 1e-3), meanwhile, delay_s / step_s)
             self.status, self.reason = self._judge(task)
-            if tracker and self.status is Status.MOVING and not task.arrival.resting:
-                if searched := not task.decision or task.step - task.decided_at >= task.decision.commit:
-                    task.decision, task.decided_at = task.planner.decide(history, task.step), task.step
-                assert task.decision
-                played = task.step - task.decided_at
-                actions = shift(task.decision.actions, played, max(1, len(task.decision.actions) - int(played)))
+            if history and self.status is Status.MOVING and not task.arrival.resting:
+                actions, searched = task.act(history)
             else:
                 task.decision = None
         self._last_action = actions[0]
         distance = task.arrival.distance
         return Plan(actions, self.status, self.reason, pixels, searched, distance, sight, task.goal, task.decision)
 
-    def _follow(self, task: _Task, sight: Sight, applied: Array, steps: float) -> Tracker | None:
-        elapsed_s = steps * self._spec.step_s
-        task.step += steps if task.tracker or self.status is Status.TARGET_LOST else 0
-        if sight.presence > FOUND:  # one good frame does not wipe the slate: it may show a look-alike
-            task.covered_s = max(0, task.covered_s - 2 * elapsed_s)
-        elif sight.presence < FOLLOWED or task.covered_s:
-            task.covered_s += elapsed_s
-        if task.tracker and elapsed_s <= MAX_GAP_S and task.covered_s < self.settings.covered_s + 1e-6:
-            task.tracker.update(sight, applied, steps)
-        else:
-            task.doubt = max(0, task.doubt - min(steps, 1)) if sight.presence > FOUND else CONFIRM_STEPS
-            task.tracker, task.covered_s = None if task.doubt else Tracker(self.model, sight, applied), 0
-        return task.tracker
-
     def _judge(self, task: _Task) -> tuple[Status, str]:
-        if task.tracker and task.arrival.reached and not task.covered_s:
+        if task.lookout.tracker and task.arrival.reached and not task.lookout.covered_s:
             return Status.REACHED, f"the {task.query.name} is where the goal image shows it"
         if task.step * self._spec.step_s > self.settings.timeout_s:
             return Status.TIMED_OUT, f"not there after {self.settings.timeout_s:g} s"
-        if not task.tracker:
+        if not task.lookout.tracker:
             return Status.TARGET_LOST, f"the camera does not show {self._wanted}"
         if task.arrival.stalled and not task.arrival.resting:
             return Status.STALLED, f"no progress for {self.settings.arrival.patience_s:g} s"
@@ -206,7 +206,7 @@ class Agent:
         if settings.planner != "auto" or "search" not in self.model.graphs:
             kind = "cem" if settings.planner == "auto" else settings.planner
             return make_published(kind, settings.published, self.model, memory, goal, self._rng)
-        route = Route(self._atlases[id(memory)], goal) if self._atlases else None
+        route = Route(self._atlases[memory], goal) if self._atlases else None
         return Auto(self.model.imagine, self.model.manifest, route, goal, settings.search, self._rng)
 
     @property
@@ -214,9 +214,6 @@ class Agent:
         assert self.query
         has_robot = any(part.role == "robot" for part in self.model.manifest.parts)
         return f"the {self.query.name}" + " and the robot" * has_robot
-
-    def _pixels(self, image: Image) -> Image:
-        return np.ascontiguousarray(shrink(as_image(image), self.model.manifest.image_size))
 
     def _actions(self, name: str, values: Array) -> Array:
         actions = np.atleast_2d(np.asarray(values, np.float32))

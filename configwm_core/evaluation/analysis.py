@@ -11,7 +11,6 @@ import numpy as np
 from configwm_core.agent import Agent
 from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Labels
-from configwm_core.model.world_model import Sight
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 
@@ -34,14 +33,10 @@ class Sample:
     regions: dict[str, Array]  # bool (rows, columns), of the task and of distractors
 
 
-def see(agent: Agent, image: Image, query: str) -> Sight:
-    return agent.model.encode(_pixels(agent, image), agent.language.resolve(query))
-
-
 def features_without_query(agent: Agent, image: Image) -> Array:
     """The encoder's map when its query input is all zeros: no embedding, or only padding tokens."""
     encoder = agent.model.graphs["encoder"]
-    return encoder(image=_pixels(agent, image), query=np.zeros_like(encoder.example["query"]))[-1]
+    return encoder(image=agent.pixels(image), query=np.zeros_like(encoder.example["query"]))[-1]
 
 
 def gather_samples(agent: Agent, env: Any, frames: int, seed: int) -> tuple[list[Sample], list[Sample]]:
@@ -126,16 +121,12 @@ def _patch_probe(fit: Sequence[Sample], test: Sequence[Sample], region: str) -> 
 
 def _sample(agent: Agent, env: Any, with_patches: bool) -> Sample:
     info, image, clean = env.info(), env.render(), env.clean_image()
-    sight, features, regions = see(agent, image, info["query"]), {}, {}
+    sight, features, regions = agent.see(image, info["query"]), {}, {}
     if with_patches and (masks := env.labels()) is not None:
         features = {"with_query": sight.features, "without_query": features_without_query(agent, image)}
         kept = Labels(masks[None], env.objects, len(env.object_bodies[0])).channels(info["object"])
         for name, mask in (("task", masks[kept].max(0)), ("distractor", env.distractor_mask())):
             coverage = cv2.resize(np.float32(mask), sight.features.shape[:0:-1], interpolation=cv2.INTER_AREA)
             regions[name] = coverage > 255 * REGION_SHARE
-    clean_state = see(agent, clean, info["query"]).state
+    clean_state = agent.encode(clean, info["query"])
     return Sample(sight.state, clean_state, shrink(clean, PICTURE_SIDE), info["state"], features, regions)
-
-
-def _pixels(agent: Agent, image: Image) -> Image:
-    return np.ascontiguousarray(shrink(image, agent.model.manifest.image_size))

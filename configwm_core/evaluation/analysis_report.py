@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from configwm_core.agent import Agent
 from configwm_core.arrays import Array, Image
-from configwm_core.evaluation.analysis import features_without_query, see
+from configwm_core.evaluation.analysis import features_without_query
 from configwm_core.evaluation.report import Row, markdown
 
 RETRIEVAL = {"top1": "Top 1", "top5": "Top 5", "mrr": "MRR"}
@@ -42,7 +42,7 @@ def plot_queries(
     agent: Agent, image: Image, names: Sequence[str], decode: Callable[[Array], Array], path: Path
 ) -> None:
     """One frame under each query: what its state decodes to, and its features beside those without a query."""
-    sights = [see(agent, image, f"the {name}") for name in names]
+    sights = [agent.see(image, f"the {name}") for name in names]
     maps = _as_colours(np.array([features_without_query(agent, image), *(sight.features for sight in sights)]))
     pictures = [image, *decode(np.array([sight.state for sight in sights]))]
     figure = Figure((1.3 * len(pictures), 3.1), layout="constrained")

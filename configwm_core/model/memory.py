@@ -18,7 +18,7 @@ class Track:
     actions: Array  # (T, A)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Memory:
     """Tracks laid end to end, R rows in all. A track's last row repeats its last action."""
 

@@ -1,8 +1,8 @@
 """Finding recorded segments that start like the present state and end like the goal."""
 
-import weakref
 from collections.abc import Callable
 from functools import cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -84,15 +84,14 @@ class Index:
         return lambda state, goal, span: state + features(state[None], goal[None], np.array([span]))[0] @ readout
 
 
-_indexes: dict[tuple[int, float], Index] = {}
+_indexes: WeakKeyDictionary[Memory, dict[float, Index]] = WeakKeyDictionary()
 
 
 def index_of(memory: Memory, share: float) -> Index:
     """Built once, and kept as long as the memory is."""
-    if (key := (id(memory), share)) not in _indexes:
-        _indexes[key] = Index(memory, share)
-        weakref.finalize(memory, _indexes.pop, key)
-    return _indexes[key]
+    if share not in (built := _indexes.setdefault(memory, {})):
+        built[share] = Index(memory, share)
+    return built[share]
 
 
 def _split(points: Array, rows: Array) -> list[Array]:

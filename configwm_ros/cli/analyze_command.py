@@ -1,16 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from configwm_core.errors import InputError
+from configwm_ros.cli.options import Distractors, Model, World, world_of
 from configwm_ros.cli.output import Json, show
 
 
 def run(
-    model: Annotated[str, Argument(help="A model's folder, or the name of a shipped one.")],
-    world: Annotated[str | None, Option(help="A world's name, or gym:ID; by default the model's own.")] = None,
-    distractors: Annotated[str, Option(help="Numbers of distractors, such as 0,8.")] = "8",
+    model: Model,
+    world: World = None,
+    distractors: Distractors = "8",
     frames: Annotated[int, Option(min=10, max=4000, help="Test frames, which retrieval also ranks.")] = 400,
     seed: Annotated[int, Option(min=0)] = 40,
     out: Annotated[Path | None, Option(help="A folder for JSON, the table and pictures. Needs torch.")] = None,
@@ -26,12 +26,10 @@ def run(
     from configwm_core.evaluation.analysis import gather_samples, measure
     from configwm_core.evaluation.analysis_report import plot_queries, plot_scores, table
     from configwm_core.evaluation.episode import Trial
-    from configwm_core.model.manifest import read_manifest
     from configwm_core.settings import validate
     from configwm_sim import make
 
-    if not (world := world or read_manifest(model).world):
-        raise InputError(f"'{model}' was not trained in a simulated world: name one with --world")
+    world = world or world_of(model)
     asked = [{"model": model, "world": world, "distractors": level} for level in distractors.split(",")]
     trials = [validate(Trial, values, "analyze") for values in asked]
     with closing(make(world, most := max(trial.distractors for trial in trials))) as env:

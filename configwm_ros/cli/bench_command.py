@@ -1,18 +1,18 @@
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from configwm_ros.cli.eval_command import AgentSettings, parse_settings
+from configwm_ros.cli.options import Assignments, Model, parse_settings
 from configwm_ros.cli.output import Json, show
 
 
 def run(
-    model: Annotated[str, Argument(help="A model's folder, or the name of a shipped one.")],
+    model: Model,
     device: Annotated[str, Option(help="auto, cpu, cuda or tensorrt.")] = "auto",
     width: Annotated[int, Option(min=1, max=4096, help="Of the camera's frames.")] = 640,
     height: Annotated[int, Option(min=1, max=3072)] = 480,
     seconds: Annotated[float, Option(min=0, max=3600, help="How long to measure.")] = 3,
-    settings: AgentSettings = None,
+    settings: Assignments = None,
     as_json: Json = False,
 ) -> None:
     """Measure latency and memory on this machine."""

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from configwm_ros.cli.options import Jobs
 from configwm_ros.cli.output import Json, show
 
 
@@ -13,7 +14,7 @@ def run(
     steps: Annotated[int, Option(min=10, max=2000, help="Steps in an episode.")] = 150,
     size: Annotated[int, Option(min=32, max=512, help="Side of the stored frames, in pixels.")] = 96,
     seed: Annotated[int, Option(min=0)] = 0,
-    jobs: Annotated[int | None, Option(min=1, help="Processes; one a core by default.")] = None,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Record simulated episodes."""

@@ -1,31 +1,27 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from configwm_core.errors import InputError
+from configwm_ros.cli.options import Assignments, Distractors, Jobs, Model, World, parse_settings, world_of
 from configwm_ros.cli.output import Json, show
-
-AgentSettings = Annotated[
-    list[str] | None, Option("--set", help="An agent setting, such as published.iterations=10. Repeatable.")
-]
 
 
 def run(
-    model: Annotated[str, Argument(help="A model's folder, or the name of a shipped one.")],
-    world: Annotated[str | None, Option(help="A world's name, or gym:ID; by default the model's own.")] = None,
+    model: Model,
+    world: World = None,
     planner: Annotated[str, Option(help="Any of auto,cem,rank,ap_cem,ap_rank,direct,random,still.")] = "auto",
-    distractors: Annotated[str, Option(help="Numbers of distractors, such as 0,8.")] = "0",
+    distractors: Distractors = "0",
     offset: Annotated[str, Option(help="Steps from start to goal, such as 25,100.")] = "25",
     episodes: Annotated[int, Option(help="Episodes for each seed.")] = 50,
     seeds: str = "40,42,45",
     perturb: Annotated[bool, Option("--perturb", help="Play five unrelated actions before the start.")] = False,
     wrong_query: Annotated[bool, Option("--wrong-query", help="Ask for another object than is scored.")] = False,
     told_offset: Annotated[bool, Option("--told-offset", help="Tell the retrieving planners the offset.")] = False,
-    settings: AgentSettings = None,
+    settings: Assignments = None,
     out: Annotated[Path | None, Option(help="A folder for JSON, the table, plots and GIFs.")] = None,
     gifs: Annotated[int, Option(min=0, help="Successes, and failures, of each row to save in --out.")] = 1,
-    jobs: Annotated[int | None, Option(min=1, help="Processes; one a core by default.")] = None,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Measure closed-loop success."""
@@ -35,12 +31,10 @@ def run(
     from configwm_core.evaluation.episode import Trial
     from configwm_core.evaluation.report import table, write_report
     from configwm_core.evaluation.runner import evaluate
-    from configwm_core.model.manifest import read_manifest
     from configwm_core.settings import validate
     from configwm_sim import make
 
-    if not (world := world or read_manifest(model).world):
-        raise InputError(f"'{model}' was not trained in a simulated world: name one with --world")
+    world = world or world_of(model)
     shared = {"model": model, "world": world, "episodes": episodes, "seeds": seeds.split(",")}
     shared |= {"perturb": perturb, "wrong_query": wrong_query, "told_offset": told_offset}
     shared |= {"settings": parse_settings(settings or [])}
@@ -58,26 +52,3 @@ def run(
     show({"rows": rows}, table(rows), as_json)
     if out:
         write_report(results, make, out, gifs)
-
-
-def parse_settings(assignments: list[str]) -> dict[str, Any]:
-    """Nested settings from `section.key=value` strings, each value in YAML."""
-    import yaml
-
-    from configwm_core import agent
-    from configwm_core.settings import override, validate
-
-    settings: dict[str, Any] = {}
-    for assignment in assignments:
-        path, _, text = assignment.partition("=")
-        try:
-            value = yaml.safe_load(text)
-        except (ValueError, yaml.YAMLError):
-            text = ""
-        if not text:
-            raise InputError(f"cannot read --set {assignment}: write it as in published.iterations=10")
-        for key in reversed(path.split(".")):
-            value = {key: value}
-        settings = override(settings, value)
-    validate(agent.AgentSettings, settings, "--set")
-    return settings
