@@ -49,7 +49,7 @@ class Task:
 class SwmPushT(Task):
     """The state is the pusher's x and y, the block's x and y, and its angle, in an arena of 512."""
 
-    name, model_name, long_offset, ends = "grey block", "push_t", 140, False
+    name, model_name, long_offset, ends = "grey block", "swm_push_t", 140, False
 
     def state(self, env: Any, observation: Any) -> Array:
         return np.array(observation["state"][:5])

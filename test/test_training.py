@@ -55,6 +55,13 @@ def test_clutter_never_has_the_queried_colour_and_reports_what_it_covers():
         assert compositor.without_target(scene, rng).name == "blue tee"
 
 
+@pytest.mark.parametrize("on_top", [0, 1])
+def test_clutter_covers_the_robot_only_if_it_may_lie_on_top(on_top):
+    rng, robot = np.random.default_rng(0), 255 * (tee(0, 0, 0) > 0).astype(np.uint8)
+    scene = Scene(np.full((96, 96, 3), 200, np.uint8), robot, tee(3, 3, 90), "tee", ("tee",))
+    assert Compositor([scene], on_top).clutter(scene, rng, 8).covered[robot > 0].any() == on_top
+
+
 def test_orthogonalising_evens_out_singular_values():
     values = torch.linalg.svdvals(orthogonalise(torch.randn(48, 20, generator=torch.Generator().manual_seed(0))))
     assert values.min() > 0.6 and values.max() < 1.3

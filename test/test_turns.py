@@ -4,7 +4,7 @@ import pytest
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.errors import InputError
-from configwm_core.learn.compact.targets import Descriptor
+from configwm_core.learn.compact.targets import Describer, Descriptor
 from configwm_core.learn.compact.turns import table_plane, turned
 from configwm_core.model.memory import Track
 
@@ -23,7 +23,7 @@ def test_a_turned_track_is_what_the_turned_actions_would_have_shown():
         cv2.circle(mask[0], (16 * centre).round().astype(int), 48, 255, -1, cv2.LINE_AA, 4)
     plane = table_plane([Track("puck", seen(places), actions)], SPEC, 1)
     centroid = Descriptor(3, np.zeros(400), np.zeros((400, 0)))
-    (track,) = turned("puck", masks, actions, [centroid], plane, np.array([2.0]))
+    (track,) = turned("puck", masks, actions, Describer([centroid]), plane, np.array([2.0]))
     start = cv2.perspectiveTransform(track.states[None, :1].astype(float), np.linalg.inv(CAMERA))[0]
     assert np.abs(track.actions - actions).max() > 0.05
     np.testing.assert_allclose(track.states[1:], seen(start + track.actions.cumsum(0)), atol=0.01)

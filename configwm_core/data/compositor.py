@@ -1,5 +1,6 @@
 """Cluttered frames from clean ones, made from frames and masks alone so that it serves real recordings too."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 
 MAX_CLUTTER = 8
+ON_TOP = 0.25
 MIN_COLOUR_GAP = 110  # RGB distance that keeps a recoloured copy from passing for the queried object
 
 
@@ -51,7 +53,9 @@ class Cluttered:
 class Compositor:
     """Pastes objects from other frames, as they are or recoloured, over and under what a scene holds."""
 
-    def __init__(self, scenes: Sequence[Scene]) -> None:
+    def __init__(self, scenes: Sequence[Scene], on_top: float = ON_TOP) -> None:
+        """The share `on_top` lies over the robot too. Of the others, about half lie over the object."""
+        self._layers = on_top, on_top + (1 - on_top) * 8 / 15
         self._cutouts = [Cutout.of(scene) for scene in scenes[:: len(scenes) // 4000 + 1] if scene.target.any()]
         self.names = sorted({cutout.name for cutout in self._cutouts})
         self._colours = {n: np.mean([c.colour for c in self._cutouts if c.name == n], 0) for n in self.names}
@@ -63,7 +67,7 @@ class Compositor:
         canvas, side = scene.frame.astype(np.float32), len(scene.frame)
         bare = np.ones((side, side), np.float32)
         off_robot = 1 - scene.robot.astype(np.float32) / 255
-        off_both = off_robot * (1 - scene.target.astype(np.float32) / 255)
+        free = bare.copy(), off_robot, off_robot * (1 - scene.target.astype(np.float32) / 255)  # in each layer
         x, y, width, height = cv2.boundingRect(scene.target)
         for _ in range(min(int(rng.integers(MAX_CLUTTER + 3)), MAX_CLUTTER) if count is None else count):
             pick, recolour, move, layer, dy, dx = rng.random(6)
@@ -78,7 +82,7 @@ class Compositor:
                 top, left = (side - rows) * dy, (side - columns) * dx
             top, left = min(max(int(top), 0), side - rows), min(max(int(left), 0), side - columns)
             window = np.s_[top : top + rows, left : left + columns]
-            alpha = cutout.alpha if layer < 0.25 else cutout.alpha * (off_robot if layer < 0.65 else off_both)[window]
+            alpha = cutout.alpha * free[bisect(self._layers, layer)][window]
             canvas[window] += alpha[..., None] * (pixels - canvas[window])
             bare[window] *= 1 - alpha
         if count is None and rng.random() < 0.12:  # something unknown, such as a hand, from a speck to the whole view

@@ -1,5 +1,6 @@
 # Training settings for this world.
-encoder: {steps: 7000}
+lift: true
+encoder: {steps: 9000}
 dynamics: {steps: 14000}
 proposal: {steps: 12000, hindsight: 50}
 practice: {steps: 800, learning_rate: 0.0005, hindsight: 25, imitation: 0.5}

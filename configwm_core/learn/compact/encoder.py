@@ -8,13 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from configwm_core.arrays import Array
-from configwm_core.data.compositor import Compositor
-from configwm_core.learn.compact.examples import Examples
 from configwm_core.learn.muon import quick_dtype
 from configwm_core.model.manifest import Part
-
-ABSENT_SHARE = 0.12
-IN_VIEW = 0.12  # an object counts as seen when about this share of it shows
 
 
 def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, padding: int = 0, dilation: int = 1) -> nn.Module:
@@ -26,7 +21,8 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, padding: int 
 class Encoder(nn.Module):
     """Convolutions that the query scales and shifts, then a spatial softmax for each part.
 
-    Beside red, green and blue they read how well each pixel's colour fits the query, which they would be slow to learn.
+    Beside red, green and blue they read how well each pixel's colour fits the queried object and the robot, which
+    they would be slow to learn.
     """
 
     basis: Tensor
@@ -34,6 +30,7 @@ class Encoder(nn.Module):
     owner: Tensor
     place: Tensor
     palette: Tensor
+    sums: Tensor
 
     def __init__(
         self, parts: Sequence[Part], phrases: Mapping[str, Array], palette: Array, side: int, width: int
@@ -51,9 +48,10 @@ class Encoder(nn.Module):
         self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1))
         self.register_buffer("owner", torch.repeat_interleave(sizes))  # the part of each state dimension
         self.register_buffer("place", torch.eye(int(sizes.sum()))[torch.stack([firsts, firsts + 1], 1).flatten()])
-        self.register_buffer("palette", torch.tensor(palette, dtype=torch.float32).flatten(1))
+        self.register_buffer("palette", torch.tensor(palette, dtype=torch.float32).transpose(1, 2).flatten(1))
+        self.register_buffer("sums", torch.eye(palette.shape[1]).repeat_interleave(3, 0))
         self.film = nn.Linear(len(phrases), 2 * 16 + width)
-        self.first, self.second = _conv(4, 16, 4, 2, 1), _conv(16, width, 2, 2)
+        self.first, self.second = _conv(3 + palette.shape[1], 16, 4, 2, 1), _conv(16, width, 2, 2)
         self.blocks = nn.ModuleList(_conv(width, width, 3, 1, d, d) for d in (1, 2, 2, 1))
         self.attend = nn.Conv2d(width, len(parts), 1)
         self.head = nn.Sequential(nn.Linear(len(parts) * (width + 3), 192), nn.SiLU(), nn.Linear(192, 192), nn.SiLU())
@@ -63,10 +61,8 @@ class Encoder(nn.Module):
     def forward(self, images: Tensor, queries: Tensor) -> tuple[Tensor, ...]:
         """From images (N, S, S, 3): states, parts' log errors, logits that robot and object show, attention, map."""
         code, pixels = queries @ self.basis, images.float() / 128 - 1
-        film, colour = self.film(code)[..., None, None], (code @ self.palette).unflatten(1, (4, 3))
-        unlike = (pixels.flatten(1, 2) @ colour[:, :3] + colour[:, 3:]).square() @ torch.ones_like(
-            colour[0, 0, :, None]
-        )
+        film, colour = self.film(code)[..., None, None], (code @ self.palette).unflatten(1, (4, -1))
+        unlike = (pixels.flatten(1, 2) @ colour[:, :3] + colour[:, 3:]).square() @ self.sums
         pixels = torch.cat([pixels, 16 / (8 + unlike.unflatten(1, images.shape[1:3]))], 3)
         with torch.autocast(
             images.device.type, torch.bfloat16, self.training and quick_dtype(images.device) != torch.float32
@@ -92,66 +88,13 @@ class Encoder(nn.Module):
 class EncoderGraph(nn.Module):
     """One frame at a time, with the outputs that `WorldModel.encode` reads."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, guess_robot: bool) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.guess_robot = encoder, guess_robot
 
     def forward(self, image: Tensor, query: Tensor) -> tuple[Tensor, ...]:
         states, log_errors, logits, attention, features = self.encoder(image[None], query[None])
         cells = len(image) // 4
         spread = log_errors[0].exp()[self.encoder.owner]
-        return states[0], spread, logits.min().sigmoid(), attention.reshape(-1, cells, cells), features[0]
-
-
-class Lessons:
-    """Cluttered frames with their clean states, and the encoder's loss on them."""
-
-    def __init__(self, examples: Examples, phrases: Mapping[str, Array], parts: Sequence[Part]) -> None:
-        self._examples, self._phrases, self._compositor = examples, phrases, Compositor(examples.scenes)
-        self._is_object = torch.tensor([int(part.role == "object") for part in parts])
-
-    def palette(self, rng: np.random.Generator) -> Array:
-        """(objects, 4, 3): for each, the affine map that makes its pixels' colours, in any light, a standard normal."""
-        maps = []
-        for name in self._phrases:
-            scenes = [scene for scene in self._examples.scenes if scene.name == name]
-            pixels = np.concatenate(
-                [
-                    self._compositor.degrade(scene.frame, rng)[scene.target >= max(1, 0.7 * scene.target.max())] / 128
-                    - 1
-                    for scene in scenes[:: len(scenes) // 100 + 1]
-                ]
-            )
-            whiten = np.linalg.cholesky(np.linalg.inv(np.cov(pixels.T) + 0.05**2 * np.eye(3)))
-            maps.append(np.vstack([whiten, -pixels.mean(0) @ whiten]))
-        return np.array(maps)
-
-    def draw(self, count: int, rng: np.random.Generator, device: torch.device) -> list[Tensor]:
-        """Images, queries, states, coarse masks, and how much of the robot and of the object shows."""
-        rows = []
-        for i in rng.integers(len(self._examples.scenes), size=count):
-            scene = self._examples.scenes[i]
-            if rng.random() < ABSENT_SHARE:
-                scene = self._compositor.without_target(scene, rng)
-            cluttered = self._compositor.clutter(scene, rng)
-            masks = [scene.robot.ravel().astype(np.float32), scene.target.ravel().astype(np.float32)]
-            shown = [(mask.sum() - mask @ cluttered.covered.ravel()) / max(mask.sum(), 1) for mask in masks]
-            shown[0] = shown[0] if (self._is_object == 0).any() else 1
-            phrases = self._phrases[scene.name]
-            image, query = self._compositor.degrade(cluttered.image, rng), phrases[rng.integers(len(phrases))]
-            rows.append((image, query, self._examples.states[i], self._examples.cells[i], np.array(shown, np.float32)))
-        return [torch.from_numpy(np.array(column)).to(device) for column in zip(*rows, strict=True)]
-
-    def loss(self, encoder: Encoder, count: int, rng: np.random.Generator) -> Tensor:
-        images, queries, targets, cells, shown = self.draw(count, rng, encoder.grid.device)
-        states, log_errors, logits, attention, _ = encoder(images, queries)
-        membership = functional.one_hot(encoder.owner).float()
-        errors = ((states - targets).square() @ membership + 1e-8).sqrt()
-        counted = (shown[:, self._is_object] > IN_VIEW).float()
-        on_part = (attention * (cells.flatten(2) > 0)).sum(2)
-        typical = errors.detach() / membership.sum(0).sqrt()
-        return (
-            (counted * ((errors + 0.01).log() - 0.3 * (on_part + 1e-4).log())).mean()
-            + 0.2 * functional.smooth_l1_loss(log_errors, (typical + 5e-4).log())
-            + 2 * functional.binary_cross_entropy_with_logits(logits, (shown / (2 * IN_VIEW)).clamp(0, 1))
-        )
+        presence = (logits[0, 1] if self.guess_robot else logits.min()).sigmoid()
+        return states[0], spread, presence, attention.reshape(-1, cells, cells), features[0]

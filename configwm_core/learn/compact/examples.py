@@ -1,6 +1,6 @@
 """What training keeps of a dataset: every state, and a bounded sample of the frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,8 @@ from configwm_core.arrays import Array
 from configwm_core.data.compositor import Scene
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.errors import InputError
-from configwm_core.learn.compact.targets import Descriptor
+from configwm_core.learn.compact.settings import CompactSettings
+from configwm_core.learn.compact.targets import Describer
 from configwm_core.learn.compact.turns import table_plane, turned
 from configwm_core.model.manifest import Part
 from configwm_core.model.memory import Track
@@ -40,44 +41,50 @@ class Material:
         return tuple(sorted({track.name for track in self.training.tracks}))
 
 
-def read(datasets: Sequence[Dataset], side: int, frames: int, turns: int = 0) -> Material:
-    """One pass over the episodes, keeping about `frames` frames."""
-    episodes = [(d, n) for d in datasets for n in d.numbers() if d.is_labelled(n) and len(d.actions(n)) >= MIN_STEPS]
-    if len(episodes) < 2:
+def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
+    """One pass over the episodes, keeping about as many frames as the encoder asks for."""
+    steps = {(data, number): count for data in datasets for number, count in data.labelled(MIN_STEPS).items()}
+    if len(episodes := list(steps)) < 2:
         raise InputError(
             f"training needs 2 labelled episodes of {MIN_STEPS} steps or more, and {datasets[0].folder} has "
             f"{len(episodes)}: add episodes, and run 'configwm label' on recordings"
         )
-    sample = [dataset.labels(number) for dataset, number in episodes[:: len(episodes) // 60 + 1]]
-    layout = (sample[0].robot_parts, sample[0].parts_per_object)
-    descriptors = _descriptors(sample, side)
-    parts = tuple(Part(role="robot" if i < layout[0] else "object", size=d.size) for i, d in enumerate(descriptors))
-    material = Material(parts, Examples(), Examples())
-    share = frames / sum(len(d.actions(n)) + 1 for d, n in episodes) / len(sample[0].objects)
+    side, first = settings.image_size, Dataset.labels(*episodes[0])
+    robot_parts = first.robot_parts
+    describer = Describer.fit(lambda: _sample(episodes, side), settings.lift)
+    parts = (Part(role="robot" if i < robot_parts else "object", size=size) for i, size in enumerate(describer.sizes))
+    material = Material(tuple(parts), Examples(), Examples())
+    share = settings.encoder.frames / sum(count + 1 for count in steps.values()) / len(first.objects)
     rng = np.random.default_rng(0)
     for i, (dataset, number) in enumerate(progress(episodes, "read")):
-        episode, labels = dataset.episode(number), dataset.labels(number)
-        if (labels.robot_parts, labels.parts_per_object) != layout or len(labels.masks) != len(episode.frames):
-            raise InputError(f"the labels of episode {number} in {dataset.folder} do not fit: run 'configwm label'")
+        episode, labels = dataset.with_labels(number)
+        if (labels.robot_parts, labels.parts_per_object) != (robot_parts, first.parts_per_object):
+            raise InputError(f"episode {number} in {dataset.folder} shows other parts: run 'configwm label' again")
         examples = material.validation if i % HELD_OUT == 1 else material.training
         for name, masks in _views(labels, side):
-            states = np.hstack([describe(masks[:, part]) for part, describe in enumerate(descriptors)])
+            states = describer(masks)
             examples.tracks.append(Track(name, states, episode.actions))
             for t in rng.choice(len(states), min(len(states), int(np.ceil(share * len(states)))), replace=False):
-                robot, target = (m.sum(0).clip(0, 255).astype(np.uint8) for m in np.split(masks[t], [layout[0]]))
+                robot, target = (m.sum(0).clip(0, 255).astype(np.uint8) for m in np.split(masks[t], [robot_parts]))
                 frame = shrink(episode.frames[t], side).copy()
                 examples.scenes.append(Scene(frame, robot, target, name, labels.objects))
                 examples.states.append(states[t])
                 examples.cells.append(np.array([shrink(mask, side // 4) for mask in masks[t]]))
     if not material.training.tracks or not material.validation.tracks:
         raise InputError(f"the masks in {datasets[0].folder} are mostly empty: run 'configwm label' again")
-    if turns:
-        plane = table_plane(material.training.tracks, datasets[0].header.action, layout[0])
+    if turns := settings.turns:
+        plane = table_plane(material.training.tracks, datasets[0].header.action, robot_parts)
         for dataset, number in progress([pair for i, pair in enumerate(episodes) if i % HELD_OUT != 1], "turn"):
             for name, masks in _views(dataset.labels(number), side):
                 angles = 2 * np.pi * (np.arange(turns) + rng.random()) / turns
-                material.turned.extend(turned(name, masks, dataset.actions(number), descriptors, plane, angles))
+                material.turned.extend(turned(name, masks, dataset.actions(number), describer, plane, angles))
     return material
+
+
+def _sample(episodes: Sequence[tuple[Dataset, int]], side: int) -> Iterator[Array]:
+    """The masks of up to 60 episodes, one object's at a time."""
+    for dataset, number in episodes[:: len(episodes) // 60 + 1]:
+        yield from (masks for _, masks in _views(dataset.labels(number), side))
 
 
 def _views(labels: Labels, side: int) -> list[tuple[str, Array]]:
@@ -87,12 +94,3 @@ def _views(labels: Labels, side: int) -> list[tuple[str, Array]]:
         masks = np.array([[shrink(mask, side) for mask in moment] for moment in masks])
     views = [(name, masks[:, labels.channels(name)]) for name in labels.objects]
     return [(name, view) for name, view in views if view.any((2, 3)).mean(0).min() > 0.5]
-
-
-def _descriptors(sample: Sequence[Labels], side: int) -> list[Descriptor]:
-    views = [
-        np.stack([view[:-3], view[3:]], 2)[:: len(view) // 50 + 1] for each in sample for _, view in _views(each, side)
-    ]
-    if not views or len({view.shape[1] for view in views}) > 1:
-        raise InputError("the episodes' masks are empty or show different parts: run 'configwm label' again")
-    return [Descriptor.fit(pairs[pairs.any((2, 3)).all(1)]) for pairs in np.concatenate(views).swapaxes(0, 1)]

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from configwm_core.data.compositor import ON_TOP
 from configwm_core.learn.loop import Schedule
 from configwm_core.settings import Settings
 
@@ -14,6 +15,8 @@ class EncoderSettings(Schedule):
     learning_rate: PositiveFloat = 0.008
     width: int = Field(32, ge=16, le=512)
     frames: int = Field(20_000, ge=10)  # kept in memory, spread evenly over the data
+    on_top: float = Field(ON_TOP, ge=0, le=1)  # share of the pasted clutter that lies over the robot too
+    guess_robot: bool = False  # go on while the robot is hidden; only for one that cannot leave the picture
 
 
 class DynamicsSettings(Schedule):
@@ -53,5 +56,12 @@ class CompactSettings(Settings):
     practice: PracticeSettings = PracticeSettings()
     horizon: int = Field(25, ge=5, le=100, multiple_of=5)  # steps that the search looks ahead
     turns: int = Field(0, ge=0, le=32)  # turned copies of each episode, for x and y velocities on a flat table
+    lift: bool = False  # add a carried object's height to its state, for a gripper seen from the side or at a slant
     memory_rows: int = Field(40_000, ge=100)
     agent: dict[str, Any] = Field({})  # stored with the model as its agent's settings
+
+    @model_validator(mode="after")
+    def _flat_or_lifted(self) -> "CompactSettings":
+        if self.turns and self.lift:
+            raise ValueError("'turns' is for pushing on a flat table and 'lift' for carrying: choose one")
+        return self

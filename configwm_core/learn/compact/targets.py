@@ -1,11 +1,14 @@
 """The state that the encoder learns to predict, computed from masks alone: where each part is, and its shape."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from configwm_core.arrays import Array
+from configwm_core.errors import InputError
+from configwm_core.learn.compact.lift import Lift
 
 CROP = 20  # pixels across a shape's picture
 CROP_RADII = 5.0  # the part's radii of gyration that it spans
@@ -61,6 +64,35 @@ class Descriptor:
         shapes = (np.reshape(crops, (len(seen), -1)) - self.mean) @ self.components
         states = np.hstack([(np.array(centres) + 0.5) * 2 / masks.shape[1] - 1, shapes])
         return np.stack([np.interp(np.arange(len(masks)), seen, column) for column in states.T], 1).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Turns an episode's masks (T, P, S, S) into its states: each part's in turn, then the object's height if asked."""
+
+    descriptors: Sequence[Descriptor]
+    lift: Lift | None = None
+
+    @property
+    def sizes(self) -> list[int]:
+        *others, last = (descriptor.size for descriptor in self.descriptors)
+        return [*others, last + bool(self.lift)]
+
+    @classmethod
+    def fit(cls, sample: Callable[[], Iterable[Array]], lift: bool) -> "Describer":
+        """Each call of `sample` gives the masks of some episodes."""
+        views = [np.stack([masks[:-3], masks[3:]], 2)[:: len(masks) // 50 + 1].copy() for masks in sample()]
+        if not views or len({view.shape[1] for view in views}) > 1:
+            raise InputError("the episodes' masks are empty or show different parts: run 'configwm label' again")
+        flat = cls([Descriptor.fit(pairs[pairs.any((2, 3)).all(1)]) for pairs in np.concatenate(views).swapaxes(0, 1)])
+        return cls(flat.descriptors, Lift.fit([flat._centroids(flat(masks)) for masks in sample()])) if lift else flat
+
+    def __call__(self, masks: Array) -> Array:
+        states = np.hstack([describe(masks[:, part]) for part, describe in enumerate(self.descriptors)])
+        return np.c_[states, self.lift(self._centroids(states))] if self.lift else states
+
+    def _centroids(self, states: Array) -> Array:
+        return states[:, np.cumsum([0, *self.sizes[:-1]])[:, None] + [0, 1]]
 
 
 def _outline(mask: Array, radius: float) -> tuple[tuple[float, float], Array]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context, parent_process
 from pathlib import Path
 from threading import Thread
@@ -17,8 +18,9 @@ from configwm_core.errors import InputError
 from configwm_core.learn.compact import report
 from configwm_core.learn.compact.drills import Drills
 from configwm_core.learn.compact.dynamics import BLOCK, Mover, SearchGraph
-from configwm_core.learn.compact.encoder import Encoder, EncoderGraph, Lessons
+from configwm_core.learn.compact.encoder import Encoder, EncoderGraph
 from configwm_core.learn.compact.examples import Material, read
+from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.folder import export, seal
 from configwm_core.learn.loop import device, fit
@@ -36,7 +38,7 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     if any(dataset.header.action != header.action for dataset in datasets):
         raise InputError("these datasets have different actions: train one model for each robot")
     agent = validate(AgentSettings, settings.agent, "agent")
-    material = read(datasets, settings.image_size, settings.encoder.frames, settings.turns)
+    material = read(datasets, settings)
     manifest = Manifest(
         family="compact",
         world=header.world,
@@ -77,19 +79,17 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
     torch.manual_seed(settings.seed)
     language = Language(work / "model")
     phrases = {name: language.embeddings(name) for name in material.objects}
-    lessons, schedule = Lessons(material.training, phrases, material.parts), settings.encoder
+    lessons = Lessons(material.training, phrases, material.parts, schedule := settings.encoder)
     palette = lessons.palette(np.random.default_rng(settings.seed))
     encoder = Encoder(material.parts, phrases, palette, settings.image_size, schedule.width)
     if not settings.use_query:
         encoder.basis.zero_()
     encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    fit(
-        encoder, lambda rng: lessons.loss(encoder, schedule.batch, rng), schedule, work / "encoder.state", settings.seed
-    )
+    fit(encoder, partial(lessons.loss, encoder), schedule, work / "encoder.state", settings.seed)
     scene = material.training.scenes[0]
     inputs = {"image": torch.from_numpy(scene.frame), "query": torch.from_numpy(phrases[scene.name][0])}
     outputs = ["state", "spread", "presence", "attention", "features"]
-    export(EncoderGraph(encoder), inputs, outputs, work / "model" / "encoder.onnx")
+    export(EncoderGraph(encoder, schedule.guess_robot), inputs, outputs, work / "model" / "encoder.onnx")
 
 
 def learn_motion(

@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
-from configwm_core.learn.compact.targets import Descriptor
+from configwm_core.learn.compact.targets import Describer
 from configwm_core.model.memory import Track
 
 SPAN = 4  # steps over which the robot's motion is compared with its actions
@@ -40,7 +40,7 @@ def table_plane(tracks: Sequence[Track], spec: ActionSpec, robot_parts: int) -> 
 
 
 def turned(
-    name: str, masks: Array, actions: Array, descriptors: Sequence[Descriptor], plane: Array, angles: Array
+    name: str, masks: Array, actions: Array, describer: Describer, plane: Array, angles: Array
 ) -> Iterator[Track]:
     """The tracks of masks (T, P, S, S), had all of it happened turned by each angle about the plane's origin."""
     side = masks.shape[-1]
@@ -50,7 +50,7 @@ def turned(
         warp = np.linalg.inv(to_plane) @ turn @ to_plane
         parts = [np.array([cv2.warpPerspective(m, warp, (side, side)) for m in part]) for part in masks.swapaxes(0, 1)]
         if min(part.any((1, 2)).mean() for part in parts) > 0.95:
-            states = np.hstack([describe(part) for describe, part in zip(descriptors, parts, strict=True)])
+            states = describer(np.stack(parts, 1))
             if np.abs(states).max() < MAX_REACH:
                 yield Track(name, states, actions @ turn[:2, :2].T)
 
