@@ -19,27 +19,9 @@ ROS_WHEELS = [
 # self-contained `demo` and `test`) name them: a robot that has its own builds keeps them.
 CPU = ["onnxruntime>=1.19", "opencv-python-headless>=4.5"]
 GPU = ["onnxruntime-gpu>=1.19", "opencv-python-headless>=4.5"]
-TEXT = [
-    "huggingface_hub",
-    "tokenizers",
-]
-SIM = [
-    "gymnasium>=1.0",
-    "joblib",
-    "matplotlib",
-    "mujoco>=3.2",
-    "pillow",
-]
-DATA = [
-    "av",
-    "h5py",
-    "hdf5plugin",
-    "matplotlib",
-    "mcap>=1.5",
-    "pyarrow",
-    "rosbags>=0.10",
-    "zstandard",
-]
+TEXT = ["huggingface_hub", "tokenizers"]
+SIM = ["gymnasium>=1.0", "joblib", "matplotlib", "mujoco>=3.2", "pillow"]
+DATA = ["av", "h5py", "hdf5plugin", "matplotlib", "mcap>=1.5", "pyarrow", "rosbags>=0.10", "zstandard"]
 TRAIN = [
     *TEXT,
     *DATA,
@@ -52,14 +34,7 @@ TRAIN = [
     "torch>=2.5",
     "transformers",
 ]
-TEST = [
-    "hypothesis",
-    "import-linter",
-    "mypy",
-    "pytest",
-    "ruff",
-    "types-PyYAML",
-]
+TEST = ["hypothesis", "import-linter", "mypy", "psutil", "pytest", "ruff", "types-PyYAML"]
 
 setup(
     name=PACKAGE,
@@ -87,7 +62,7 @@ setup(
         (f"lib/{PACKAGE}", files(f"{PACKAGE}/bin/*")),  # where `ros2 run` looks, under pip and colcon alike
     ],
     entry_points={"console_scripts": ["configwm = configwm_ros.cli:main"]},
-    install_requires=["mcap", "numpy>=1.21", "psutil", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
+    install_requires=["mcap", "numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
     extras_require={
         "cpu": CPU,
         "gpu": GPU,

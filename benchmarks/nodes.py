@@ -1,4 +1,4 @@
-"""The figures of docs/ros-performance.md, through real nodes in real time. Each prints one JSON object.
+"""The figures of docs/performance.md that come from real nodes in real time. Each prints one JSON object.
 
 python benchmarks/nodes.py start | goals | stops | latency | soak   (see --help)
 """
@@ -69,12 +69,8 @@ def attempt(rig):
 
 
 @app.command()
-def start(trials: int = 10, prompt_client: bool = False):
-    """From starting all three processes to the first command."""
-    if prompt_client:  # DDS reads its profiles once, so the nodes started later do not get this one
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("prompt_client.xml"))
-        with Rig(None):
-            del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
+def start(trials: int = 30):
+    """From starting all three processes to the first command, at a client with Fast DDS's defaults."""
     times = []
     for _ in range(trials):
         began = time.monotonic()
@@ -180,5 +176,5 @@ def soak(minutes: float = 15):
 if __name__ == "__main__":
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
     os.environ.setdefault("ROS_DOMAIN_ID", "17")
-    subprocess.run([sys.executable, "-m", "configwm_ros.wiring.alone"], stdout=sys.stderr, check=True)
+    subprocess.run([sys.executable, "-m", "configwm_ros.wiring.alone", "before"], stdout=sys.stderr, check=True)
     app()

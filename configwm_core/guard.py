@@ -1,4 +1,4 @@
-"""Plans and time in, bounded commands out. docs/safety.md lists what it guarantees.
+"""Plans and time in, bounded commands out. docs/robot.md lists what it guarantees.
 
 All times are seconds of one monotonic clock, passed in by the caller.
 """

@@ -26,8 +26,7 @@ def describe(graph: Callable[..., list[NodeSpec]]) -> LaunchDescription:
         nodes = [_node(spec) for spec in specs]
         if not any(spec.executable == "sim" for spec in specs):
             return nodes
-        check = ["python3", "-m", "configwm_ros.wiring.alone"]
-        return [ExecuteProcess(cmd=check, name="check", output="screen", on_exit=_then(nodes))]
+        return [_check("before", then=[*nodes, _check("beside", then=[])])]
 
     arguments = [
         DeclareLaunchArgument(name, default_value=str(default).lower(), description=descriptions.get(name))
@@ -47,8 +46,16 @@ def _node(spec: NodeSpec) -> Node:
     )
 
 
-def _then(actions: list[Any]) -> Callable[[Any, Any], list[Any]]:
-    return lambda event, context: actions if event.returncode == 0 and not context.is_shutdown else []
+def _check(when: str, then: list[Any]) -> ExecuteProcess:
+    """Listen for a robot's guard, and end the launch if there may be one."""
+
+    def on_exit(event: Any, context: Any) -> list[Any]:
+        if context.is_shutdown:
+            return []
+        return then if event.returncode == 0 else [Shutdown(reason="the check for a running guard failed")]
+
+    command = ["python3", "-m", "configwm_ros.wiring.alone", when]
+    return ExecuteProcess(cmd=command, name="check", output="screen", on_exit=on_exit)
 
 
 def _parse(name: str, text: str, default: Any) -> Any:

@@ -177,3 +177,12 @@ def test_in_lockstep_the_simulator_waits_for_frames_too_late_for_real_time(ros_d
         rig.listen(0.5)
         rig.ask(f"the {name}")
         assert rig.outcome() == "reached" and rig.truth["errors"][name] < 1
+
+
+def test_in_lockstep_a_long_wait_for_the_next_frame_is_no_camera_problem(ros_domain):
+    with running(plan_graph(world="push_t", lockstep=True)) as rig:
+        rig.until(lambda: rig.truth)
+        rig.drive(f"the {next(iter(rig.truth['errors']))}")
+        rig.set_sim(delay_s=5.0)
+        rig.listen(1.5)
+        assert diagnosis(rig, "").message.startswith("moving")

@@ -37,7 +37,9 @@ class Explorer:
         if X in self._limits and ("linear.x" not in fields or (self._steers and "angular.z" not in fields)):
             raise InputError("an exploring base needs linear.x, and linear.y or angular.z")
         self._state: dict[str, tuple[float, float]] = {}  # value, and when it was measured
-        self._until = -np.inf
+        self._until, self._effort = -np.inf, 0.0  # of the present leg; the effort is a share of each limit
+        self._aims: dict[str, float] = {}
+        self._free: Array = robot.action.middle  # random values for the channels that have no aim
 
     def observe(self, values: Mapping[str, float], measured: float) -> None:
         """Joint positions by name, or the base's `X`, `Y` and `YAW`."""

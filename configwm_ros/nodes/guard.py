@@ -17,6 +17,7 @@ from configwm_core.robot.description import choose_robot
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL
+from configwm_ros.wiring.dds import uses_shared_memory
 from configwm_ros.wiring.link import BEAT_S, Peer
 from configwm_ros.wiring.messages import (
     FROM_ANY,
@@ -29,7 +30,6 @@ from configwm_ros.wiring.messages import (
     status_message,
 )
 from configwm_ros.wiring.node import Node, run
-from configwm_ros.wiring.transport import avoid_shared_memory, uses_shared_memory
 
 
 class Parameters(Settings):
@@ -43,9 +43,8 @@ class GuardNode(Node[Parameters]):
     def __init__(self) -> None:
         super().__init__("guard", Parameters)
         params = self.params
-        self.robot = choose_robot(
-            params.robot, params.model or ("" if params.robot else DEFAULT_MODEL), params.lockstep
-        )
+        model = params.model if params.model or params.robot else DEFAULT_MODEL
+        self.robot = choose_robot(params.robot, model, params.lockstep)
         self.guard = Guard(self.robot)
         self._topics = [
             f"preview/command_{index}" if params.dry_run else command.topic
@@ -61,8 +60,8 @@ class GuardNode(Node[Parameters]):
         if not self._arms_itself:
             self.guard.disarm(self._how_to_arm)
         self._problem, self._announced, self._closing = "", "", False
-        self._arming: list[Future] = []
-        self._last_word: Any = None
+        self._arming: list[Future] = []  # calls of `enable` that wait for their answer
+        self._last_word: Any = None  # the publisher of a dead planner's status
 
         self.create_subscription(JointTrajectory, "plan", self._on_plan, NEWEST)
         self._planner = Peer(self, self.robot, "guard", "planner", self._supervise)
@@ -77,7 +76,7 @@ class GuardNode(Node[Parameters]):
         if uses_shared_memory():
             self.get_logger().warning(
                 "your DDS set-up gives the guard shared memory, where a subscriber that dies can delay a stop by "
-                "seconds: start it with a UDP-only profile (docs/safety.md)"
+                "seconds: start it with a UDP-only profile (docs/robot.md)"
             )
 
     def close(self) -> None:
@@ -170,6 +169,7 @@ class GuardNode(Node[Parameters]):
         return f", but no controller subscribes to {', '.join(topics)}" if topics else ""
 
     def _supervise(self) -> None:
+        """End the task when the planner fails, and answer `enable` once the planner has the token or cannot get it."""
         problem = self._planner.problem or self._planner.last.reason
         if problem and not self._problem:
             self.guard.fault(problem)
@@ -209,5 +209,4 @@ class GuardNode(Node[Parameters]):
 
 
 def main() -> None:
-    avoid_shared_memory()
-    run(GuardNode)
+    run(GuardNode, shared_memory=False)

@@ -102,11 +102,10 @@ class RecorderNode(Node[Parameters]):
         recording.finish()
         self._last, why = recording.path, recording.failure or why
         commands = sum(recording.written[absolute(command.obeyed)] for command in self.robot.commands)
-        return self._say(
-            f"{f'fault - {why}; kept' if why else 'idle - saved'} {recording.path}: "
-            f"{recording.written.total() - commands} frames, {commands} commands, "
-            f"{recording.overflowed + recording.undecodable} dropped {recording.reason}".strip()
-        )
+        frames, dropped = recording.written.total() - commands, recording.overflowed + recording.undecodable
+        outcome = f"fault - {why}; kept" if why else "idle - saved"
+        counts = f"{frames} frames, {commands} commands, {dropped} dropped {recording.reason}"
+        return self._say(f"{outcome} {recording.path}: {counts.strip()}")
 
     def _discard(self) -> str:
         """The open episode, or else the one just saved. It is renamed, so that a slip can be undone."""
@@ -151,7 +150,8 @@ class RecorderNode(Node[Parameters]):
     def _watch(self) -> None:
         if (recording := self._recording) and recording.failure:
             self._finish()
-        problem, counts = self._feed.problem() or self._command_problem(), {"camera Hz": round(self._feed.rate_hz, 1)}
+        problem = self._feed.problem() or self._command_problem()
+        counts = {"camera Hz": round(self._feed.rate_hz, 1)}
         if recording:
             counts |= {
                 **recording.written.copy(),
@@ -159,8 +159,8 @@ class RecorderNode(Node[Parameters]):
                 "undecodable": recording.undecodable,
             }
             problem = problem or recording.failure or recording.reason
-        if problem and recording:
-            self.get_logger().warning(problem, throttle_duration_sec=5.0)
+            if problem:
+                self.get_logger().warning(problem, throttle_duration_sec=5.0)
         self.diagnose(problem, "recording" if self._recording else "idle", dict(counts))
 
     def _say(self, status: str) -> str:
@@ -180,7 +180,8 @@ class RecorderNode(Node[Parameters]):
         )
 
     def _explore(self) -> str:
-        if refusal := self._explorer.refusal(time.monotonic()) or ("" if self._guard.token else self._guard.problem):
+        unarmed = "" if self._guard.token else self._guard.problem
+        if refusal := self._explorer.refusal(time.monotonic()) or unarmed:
             raise InputError(f"cannot explore: {refusal}")
         said = self._start()
         self._token, self._explore_until = self._guard.token, time.monotonic() + self.params.explore_s
@@ -189,7 +190,8 @@ class RecorderNode(Node[Parameters]):
     def _drive(self) -> None:
         if not self._token:
             return
-        now, disowned = time.monotonic(), self._guard.problem if self._guard.token != self._token else ""
+        now = time.monotonic()
+        disowned = self._guard.problem if self._guard.token != self._token else ""
         if (problem := disowned or self._explorer.refusal(now) or self._feed.problem()) or now > self._explore_until:
             self._finish(problem)
         else:

@@ -25,8 +25,9 @@ from configwm_ros.graph import DEFAULT_WORLD
 from configwm_ros.wiring.messages import LATCHED, NEWEST, image_message, message_type
 from configwm_ros.wiring.node import Node, run
 
-NEXT_SCENE_S = 5.0
-GUARD_LAG_S = 0.02
+NEXT_SCENE_S = 5.0  # after every object has reached its place
+MAX_CATCH_UP_S = 1.0
+GUARD_LAG_S = 0.02  # in lockstep, a command that follows a plan sooner may still be of the plan before
 
 
 class Parameters(Settings):
@@ -101,7 +102,7 @@ class SimNode(Node[Parameters]):
     def _catch_up(self) -> None:
         """Run the physics up to now. Like a real driver, it obeys a command only until its timeout."""
         now, lapse = time.monotonic(), self._commanded_at + (self._command.driver_timeout_s or 0)
-        start, self._time = max(self._time, now - 1), now
+        start, self._time = max(self._time, now - MAX_CATCH_UP_S), now
         if self._is_waiting:
             return
         for end, action in ((min(lapse, now), self._action), (now, self.env.action_spec.rest(self._action))):

@@ -1,40 +1,59 @@
-"""The check before a simulator starts: it shares a robot's topics, so it must not meet a running guard."""
+"""The check beside a simulator: it shares a robot's topics, so it must not meet a running guard."""
 
+import signal
+import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from configwm_core.errors import InputError
 from configwm_ros.explain import explained
+from configwm_ros.wiring.dds import listens_first, our_profile
 
-LISTEN_S = 3.5  # on a busy machine, Fast DDS often finds a node only at its next announcement, 3 s later
+THOROUGH_S = 3.5  # a guard with a user's own DDS profile may announce itself only every 3 s
+QUICK_S = 0.8  # but each answers a new listener at once
+LISTENERS = 2  # in each domain, since one in a hundred or so still loses that answer
 
 
-def require_no_guard(*domains: int | None) -> None:
-    """The domain None is the environment's."""
+def require_no_guard(*domains: int | None, quick: bool = False, ours: int = 0) -> None:
+    """Listen for more guards than `ours` in a domain. The domain None is the environment's."""
+    listen_s = QUICK_S if quick and listens_first() else THOROUGH_S
     with ExitStack() as stack:
-        nodes = []
-        for domain in domains:
-            context = rclpy.Context()
-            rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
-            stack.callback(rclpy.try_shutdown, context=context)
-            nodes.append(rclpy.create_node("configwm_check", context=context, start_parameter_services=False))
-            stack.callback(nodes[-1].destroy_node)
-        end = time.monotonic() + LISTEN_S
+        with our_profile():
+            listeners = [stack.enter_context(_listener(domain)) for domain in domains * LISTENERS]
+        end = time.monotonic() + listen_s
         while time.monotonic() < end:
-            time.sleep(0.1)
-            for node in nodes:
-                for name, _ in node.get_topic_names_and_types():
-                    if name.endswith("/guard/heartbeat") and node.count_publishers(name):
-                        raise InputError(
-                            f"{name.removesuffix('/heartbeat')} is already running and may be driving a real robot: "
-                            "stop it, or use another ROS_DOMAIN_ID"
-                        )
+            time.sleep(0.05)
+            if len(guards := max(map(_guards, listeners), key=len)) > ours:
+                raise InputError(
+                    f"a guard is already running ({', '.join(sorted(set(guards)))}) and may be driving a real robot: "
+                    "stop it, or use another ROS_DOMAIN_ID"
+                )
 
 
-if __name__ == "__main__":
-    print(f"Listening for {LISTEN_S} s, to be sure that no robot's guard is running.", flush=True)
+@contextmanager
+def _listener(domain: int | None) -> Iterator[Any]:
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("configwm_check", context=context, enable_rosout=False, start_parameter_services=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.try_shutdown(context=context)
+
+
+def _guards(node: Any) -> list[str]:
+    topics = [topic for topic, _ in node.get_topic_names_and_types() if topic.endswith("/guard/heartbeat")]
+    return [topic.removesuffix("/heartbeat") for topic in topics for _ in range(node.count_publishers(topic))]
+
+
+if __name__ == "__main__":  # a launch checks quickly `before` it starts its own guard, and thoroughly `beside` it
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback when the launch is interrupted
     with explained():
-        require_no_guard(None)
+        before = sys.argv[1] == "before"
+        require_no_guard(None, quick=before, ours=0 if before else 1)

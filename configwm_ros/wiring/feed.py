@@ -32,41 +32,41 @@ class CameraFeed:
         self._arrivals: deque[float] = deque(maxlen=30)
         self._subscription: Any = None
         self._matched: tuple[str, bool] | None = None
-        node.every(0.2, self._match)
+        node.every(0.1, self._match)
 
     @property
     def rate_hz(self) -> float:
         return (len(self._arrivals) - 1) / (time.monotonic() - self._arrivals[0]) if self._arrivals else 0.0
 
-    def problem(self) -> str:
-        """Why no frames are coming, if none are."""
-        if self._arrivals and time.monotonic() - self._arrivals[-1] < SILENT_S:
+    def problem(self, patience_s: float = 0.0) -> str:
+        """Why no frames are coming, if none has come for a second, or for `patience_s` if that is longer."""
+        if self._arrivals and time.monotonic() - self._arrivals[-1] < max(SILENT_S, patience_s):
             return ""
-        publishers = self._node.get_publishers_info_by_topic(self._camera.topic)
-        if not publishers:
-            why = "nothing publishes it"
-        elif not (cameras := [info for info in publishers if info.topic_type in IMAGE_TYPES]):
-            why = f"it carries {publishers[0].topic_type}, not images"
-        elif self._camera.reliability == "reliable" and not _all_reliable(cameras):
-            why = "it is best effort, so set the camera's 'reliability' to auto"
-        else:
-            why = f"its publisher {cameras[0].node_name} is silent, or the frames are too large for the DDS settings"
         own = self._node.get_namespace() + "/"
         topics = [
             name
             for name, types in self._node.get_topic_names_and_types()
             if IMAGE_TYPES.keys() & types and not name.startswith(own) and self._node.count_publishers(name)
         ]
-        return f"no camera frames on {self.topic}: {why} (image topics: {', '.join(topics[:20]) or 'none'})"
+        seen = ", ".join(topics[:20]) or "none"
+        return f"no camera frames on {self.topic}: {self._why_silent()} (image topics: {seen})"
+
+    def _why_silent(self) -> str:
+        publishers = self._node.get_publishers_info_by_topic(self._camera.topic)
+        if not publishers:
+            return "nothing publishes it"
+        if not (cameras := _cameras(publishers)):
+            return f"it carries {publishers[0].topic_type}, not images"
+        if self._camera.reliability == "reliable" and not _all_reliable(cameras):
+            return "it is best effort, so set the camera's 'reliability' to auto"
+        return f"its publisher {cameras[0].node_name} is silent, or the frames are too large for the DDS settings"
 
     def _match(self) -> None:
         """Reliable where every publisher is: best effort always connects, but loses large frames."""
-        publishers = self._node.get_publishers_info_by_topic(self._camera.topic)
-        cameras = [info for info in publishers if info.topic_type in IMAGE_TYPES]
-        if not cameras:
+        if not (cameras := _cameras(self._node.get_publishers_info_by_topic(self._camera.topic))):
             return
-        wish = self._camera.reliability
-        kind, reliable = cameras[-1].topic_type, _all_reliable(cameras) if wish == "auto" else wish == "reliable"
+        kind, wish = cameras[-1].topic_type, self._camera.reliability
+        reliable = _all_reliable(cameras) if wish == "auto" else wish == "reliable"
         if (kind, reliable) != self._matched:
             if self._subscription:
                 self._node.destroy_subscription(self._subscription)
@@ -76,11 +76,16 @@ class CameraFeed:
             self._matched = kind, reliable
 
     def _take(self, message: Any) -> None:
-        now, stamped = time.monotonic(), age_s(self._node, message.header.stamp) if self._camera.use_stamps else 0.0
+        now = time.monotonic()
+        stamped_s = age_s(self._node, message.header.stamp) if self._camera.use_stamps else 0.0
         if self._camera.encoding and isinstance(message, ImageMessage):
             message.encoding = self._camera.encoding
         self._arrivals.append(now)
-        self._on_frame(Frame(message, now, now - max(stamped, self._camera.delay_s)))
+        self._on_frame(Frame(message, now, now - max(stamped_s, self._camera.delay_s)))
+
+
+def _cameras(publishers: list[Any]) -> list[Any]:
+    return [info for info in publishers if info.topic_type in IMAGE_TYPES]
 
 
 def _all_reliable(publishers: list[Any]) -> bool:

@@ -17,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from configwm_core.errors import InputError
 from configwm_core.settings import Settings, override, validate
 from configwm_ros.graph import NAMESPACE, SUPERVISED
+from configwm_ros.wiring.dds import our_profile
 
 P = TypeVar("P", bound=Settings)
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
@@ -74,15 +75,17 @@ class Node(rclpy.node.Node, Generic[P]):
         return SetParametersResult(successful=True)
 
 
-def run(kind: Callable[[], Node[Any]]) -> None:
+def run(kind: Callable[[], Node[Any]], shared_memory: bool = True) -> None:
     """Spin a node until a signal comes. rclpy's own handlers would close the context before a stop could be sent."""
     signals: list[int] = []
     parent = os.getppid() if SUPERVISED.keys() <= os.environ.keys() else None
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda number, _: signals.append(number))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node, executor = kind(), SingleThreadedExecutor()
+        with our_profile(shared_memory):
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = kind()
+        executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
             while not signals and parent in (None, os.getppid()):

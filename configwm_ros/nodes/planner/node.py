@@ -3,7 +3,7 @@
 import os
 import time
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings
 from configwm_core.arrays import Image
 from configwm_core.errors import InputError
+from configwm_core.model.graph import Device
 from configwm_core.robot.camera import decode
 from configwm_core.robot.description import choose_robot
 from configwm_core.settings import Settings, override, validate
@@ -26,13 +27,13 @@ from configwm_ros.wiring.link import GuardLink
 from configwm_ros.wiring.messages import LATCHED, NEWEST, status_message
 from configwm_ros.wiring.node import Node, run
 
-OPEN_AFTER_S = 5.0
+OPEN_AFTER_S = 5.0  # from then on, even a request that cannot be served gets an answer
 
 
 class Parameters(Settings):
     model: str = DEFAULT_MODEL
     robot: str = ""
-    device: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
+    device: Device = "auto"
     goals: str = ""  # the goals folder; by default configwm/goals in ROS_HOME
     seed: NonNegativeInt = 0
     lockstep: bool = False
@@ -48,7 +49,7 @@ class PlannerNode(Node[Parameters]):
         params = self.params
         self.robot = choose_robot(params.robot, params.model, params.lockstep)
         settings = override(override(self.robot.agent, OBJECT_ONLY if params.object_only else {}), params.agent)
-        validate(AgentSettings, settings, "agent")
+        validate(AgentSettings, settings, "agent")  # or a key such as `seed` would collide with those below
         self.agent = Agent.load(
             params.model,
             device=params.device,
@@ -112,11 +113,8 @@ class PlannerNode(Node[Parameters]):
 
     def _open(self) -> None:
         """Senders wait for a subscriber, so none exists until a request could be served."""
-        if (
-            self.link.token
-            or (self.params.robot and self.link.is_disarmed)
-            or time.monotonic() > self._started + OPEN_AFTER_S
-        ):
+        awaits_arming = self.params.robot and self.link.is_disarmed
+        if self.link.token or awaits_arming or time.monotonic() > self._started + OPEN_AFTER_S:
             self._opening.cancel()
             self._listen()
             self.create_service(Trigger, "capture_goal", self._on_capture)
@@ -162,6 +160,7 @@ class PlannerNode(Node[Parameters]):
         return response
 
     def _on_guard(self) -> None:
+        """The token changed, or the reason why there is none."""
         link, task = self.link, self.pilot.task
         is_lost = not link.token and not link.is_disarmed
         if is_lost and self._queries and not self._was_lost:
@@ -173,7 +172,9 @@ class PlannerNode(Node[Parameters]):
             self._say(Status.IDLE, "ready for a query" if link.token else link.problem)
         elif self._was_lost and not is_lost:
             self._statuses.publish(status_message(*self._status))  # the guard may have spoken for us meanwhile
-        self._was_lost, self._was_disarmed = is_lost, link.is_disarmed or (is_lost and self._was_disarmed)
+        self._was_lost = is_lost
+        if not is_lost:
+            self._was_disarmed = link.is_disarmed
 
     def _say(self, status: Status, reason: str) -> None:
         """Publish each change, and the first word on each request."""
