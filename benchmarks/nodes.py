@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import numpy as np
 import psutil
 import typer
-from rig import Rig, as_hardware, robot_file, running, with_parameters
+from rig import as_hardware, robot_file, running, with_parameters
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
