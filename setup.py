@@ -19,9 +19,10 @@ ROS_WHEELS = [
 # self-contained `demo` and `test`) name them: a robot that has its own builds keeps them.
 CPU = ["onnxruntime>=1.19", "opencv-python-headless>=4.5"]
 GPU = ["onnxruntime-gpu>=1.19", "opencv-python-headless>=4.5"]
+RECORDER = ["mcap>=1.5", "rosbags>=0.10"]
 TEXT = ["huggingface_hub", "tokenizers"]
 SIM = ["gymnasium>=1.0", "joblib", "matplotlib", "mujoco>=3.2", "pillow"]
-DATA = ["av", "h5py", "hdf5plugin", "matplotlib", "mcap>=1.5", "pyarrow", "rosbags>=0.10", "zstandard"]
+DATA = ["av", "h5py", "hdf5plugin", "matplotlib", "pyarrow", "zstandard"]
 TRAIN = [
     *TEXT,
     *DATA,
@@ -62,7 +63,7 @@ setup(
         (f"lib/{PACKAGE}", files(f"{PACKAGE}/bin/*")),  # where `ros2 run` looks, under pip and colcon alike
     ],
     entry_points={"console_scripts": ["configwm = configwm_ros.cli:main"]},
-    install_requires=["mcap", "numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
+    install_requires=[*RECORDER, "numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
     extras_require={
         "cpu": CPU,
         "gpu": GPU,

@@ -11,7 +11,7 @@ EXTRAS = {
     "demo": ("rclpy", "sensor_msgs"),
     "sim": ("gymnasium", "joblib", "matplotlib", "mujoco", "PIL"),
     "text": ("huggingface_hub", "tokenizers"),
-    "data": ("av", "h5py", "hdf5plugin", "mcap", "pyarrow", "rosbags", "zstandard"),
+    "data": ("av", "h5py", "hdf5plugin", "pyarrow", "zstandard"),
     "train": ("accelerate", "onnx", "onnxscript", "safetensors", "scipy", "torch", "transformers"),
 }
 

@@ -44,12 +44,19 @@ def test_ros_finds_the_package_its_launch_files_and_its_executables(wheel):
     )
 
 
-def test_without_extras_it_asks_for_no_build_that_a_robot_may_have_its_own_of(wheel):
+@pytest.fixture
+def required(wheel):
+    """What pip installs without extras."""
     metadata = message_from_bytes(wheel.read(next(name for name in wheel.namelist() if name.endswith("METADATA"))))
-    required = [line for line in metadata.get_all("Requires-Dist") if "extra ==" not in line]
-    assert required and not [
-        line for line in required if line.startswith(("torch", "opencv", "onnx", "mujoco", "ros-"))
-    ]
+    return [line for line in metadata.get_all("Requires-Dist") if "extra ==" not in line]
+
+
+def test_without_extras_it_asks_for_no_build_that_a_robot_may_have_its_own_of(required):
+    assert not [line for line in required if line.startswith(("torch", "opencv", "onnx", "mujoco", "ros-"))]
+
+
+def test_without_extras_a_robot_can_record(required):
+    assert {"mcap", "rosbags"} <= {line.partition(">")[0] for line in required}
 
 
 @pytest.mark.parametrize(
@@ -58,6 +65,7 @@ def test_without_extras_it_asks_for_no_build_that_a_robot_may_have_its_own_of(wh
         ("configwm_ros.cli", {"numpy", "pydantic", "rclpy"}),
         ("configwm_ros.graph", {"numpy", "pydantic", "yaml"}),
         ("configwm_ros.nodes.guard", {"cv2", "onnxruntime", "torch", "mujoco"}),
+        ("configwm_ros.nodes.recorder", {"av", "h5py", "matplotlib", "onnxruntime", "pyarrow", "torch"}),
         ("configwm_ros.nodes.planner.node", {"torch", "mujoco", "gymnasium", "transformers"}),
     ],
 )
