@@ -1,20 +1,23 @@
-"""Time and peak memory of import and training, for some data and for ten times as much.
+"""Time and peak memory of import and training, for the tutorial's amount of data and for ten times as much.
 
-    python benchmarks/streaming.py [--minutes 30]
+    python benchmarks/streaming.py [--minutes 20]
 
 The recording is one bag of 640x480 JPEG frames at 17 Hz, the worst case for memory. Its masks are written directly,
-and training takes a few steps only, since more steps need no more memory.
+and training takes a few steps only, since more steps need no more memory. It needs about 20 GB of temporary disk.
 """
 
-import os
+import resource
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+import psutil
 import typer
 from rosbags.rosbag2 import StoragePlugin, Writer
 
@@ -22,7 +25,7 @@ from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.recording import COMPRESSED, type_store
 
 TWIST = "geometry_msgs/msg/Twist"
-TINY = Path(__file__).parent / "new_robot" / "tiny.yaml"
+SETTINGS = "{turns: 8, encoder: {steps: 5}, dynamics: {steps: 5}, proposal: {steps: 5}, practice: {steps: 5}}"
 
 
 def write_bag(path: Path, minutes: float) -> None:
@@ -40,33 +43,41 @@ def write_bag(path: Path, minutes: float) -> None:
 
 
 def write_masks(dataset: Dataset) -> None:
+    """A round robot that follows the actions, and two bars that spin near the middle, so that turns keep them all."""
     for number in dataset.numbers():
-        masks = np.zeros((len(dataset.actions(number)) + 1, 3, 96, 96), np.uint8)
-        for step, part in np.ndindex(masks.shape[:2]):
-            cv2.circle(masks[step, part], (10 + step % 70, 20 + 25 * part), 6, 255, -1)
-        dataset.write_labels(number, Labels(masks, ("red block", "blue block")))
+        places = 48 + np.cumsum(np.vstack([[0, 0], dataset.actions(number)]), 0) / 2
+        masks = np.zeros((len(places), 3, 96, 96), np.uint8)
+        for step, (robot, *bars) in enumerate(masks):
+            cv2.circle(robot, places[step].round().astype(int).tolist(), 4, 255, -1)
+            for bar, x in zip(bars, (36, 60), strict=True):
+                cv2.ellipse(bar, (x, 40 + step % 16), (9, 3), 3 * step, 0, 360, 255, -1)
+        dataset.write_labels(number, Labels(masks, ("red bar", "blue bar")))
 
 
 def cost(*words: object) -> tuple[float, float]:
-    """Processor seconds, and the peak megabytes of its largest process."""
+    """Processor seconds, and the most gigabytes that the command's processes held together."""
     program = [sys.executable, "-c", "from configwm_ros.cli import main; main()", *map(str, words)]
-    _, status, usage = os.wait4(subprocess.Popen(program, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
+    before, peak = resource.getrusage(resource.RUSAGE_CHILDREN), 0
+    process = psutil.Popen(program, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.1)
+    if process.returncode:
         raise typer.Exit(1)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2]), peak / 1e9
 
 
-def main(minutes: float = 30) -> None:
-    costs = []
+def main(minutes: float = 20) -> None:
     for length in (minutes, 10 * minutes):
         with TemporaryDirectory() as name:
-            bag, data, model = (Path(name, part) for part in ("bag", "data", "model"))
+            bag, data, model, config = (Path(name, part) for part in ("bag", "data", "model", "config.yaml"))
             write_bag(bag, length)
-            imported = cost("import", bag, "--out", data)
+            print("{:g} minutes: import {:.0f} s, {:.2f} GB".format(length, *cost("import", bag, "--out", data)))
             write_masks(Dataset(data))
-            costs.append((*imported, *cost("train", data, "--out", model, "--config", TINY)))
-        print("{:g} minutes: import {:.0f} s, {:.0f} MB; train {:.0f} s, {:.0f} MB".format(length, *costs[-1]))
-    print(f"import takes {costs[1][0] / costs[0][0]:.1f} times as long")
+            config.write_text(SETTINGS)
+            trained = cost("train", data, "--out", model, "--config", config)
+            print("{:g} minutes: train {:.0f} s, {:.2f} GB".format(length, *trained))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """`configwm import`: find each source's reader, and add the episodes that the dataset does not have yet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from configwm_core.actions import ActionSpec
-from configwm_core.data.dataset import Dataset, Header
+from configwm_core.data.dataset import Dataset, Episode, Header, Timing
 from configwm_core.data.resampling import resample
 from configwm_core.data.sources.bags import read_bags
 from configwm_core.data.sources.storage import BAG_SUFFIXES
@@ -39,19 +39,18 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
     if side != settings.size and "size" in settings.model_fields_set:
         result.notes.append(f"{out} keeps its frames of {side} pixels: for another --size, choose a new folder")
 
-    for take in progress(takes, "importing"):
-        for episode, timing in resample(take, side, result.notes):
-            if _digest(episode.source) in digests:
-                result.known += 1
-                continue
-            dataset = dataset or Dataset.create(out, header)
-            dataset.forget_labels(number)  # those of a deleted episode with this number
-            dataset.write_timing(number, timing)
-            dataset.write_episode(number, episode)
-            digests.add(_digest(episode.source))
-            number += 1
-            result.episodes += 1
-            result.frames += len(episode.frames)
+    for episode, timing in _episodes(takes, side, result.notes):
+        if _digest(episode.source) in digests:
+            result.known += 1
+            continue
+        dataset = dataset or Dataset.create(out, header)
+        dataset.forget_labels(number)  # those of a deleted episode with this number
+        dataset.write_timing(number, timing)
+        dataset.write_episode(number, episode)
+        digests.add(_digest(episode.source))
+        number += 1
+        result.episodes += 1
+        result.frames += len(episode.frames)
     if not result.episodes + result.known:
         raise InputError(f"nothing could be imported. {'. '.join(result.notes[:3])}")
     return result
@@ -60,6 +59,15 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
 def describe(spec: ActionSpec) -> str:
     """Limits are left out: those that come from data differ from one recording to the next."""
     return f"{', '.join(f'{c.name} ({c.kind}, {c.unit})' for c in spec.channels)} every {spec.step_s:g} s"
+
+
+def _episodes(takes: Sequence[Take], side: int, notes: list[str]) -> Iterator[tuple[Episode, Timing]]:
+    """Progress is counted in camera frames, since one bag can hold hours."""
+    with progress((), "importing", sum(len(take.times) for take in takes)) as bar:
+        for take in takes:
+            for episode, timing in resample(take, side, notes):
+                yield episode, timing
+                bar.update(len(timing.times) - 1)
 
 
 def _digest(source: str) -> str:
