@@ -7,6 +7,7 @@ from configwm_core.planning.tracking import Tracker
 
 FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
 CONFIRM_STEPS = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
+GUESS, MAX_GUESS_S = 0.1, 2.0  # a spread that means that a part is only guessed, and for how long that will do
 MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
 
 
@@ -15,16 +16,18 @@ class Lookout:
         self._model, self._most_covered_s = model, most_covered_s
         self._doubt = 0.0  # steps for which the object must still show before it is taken up
         self.tracker: Tracker | None = None  # none while the object is lost
-        self.covered_s = 0.0
+        self.covered_s = self._guessed_s = 0.0
 
     def update(self, sight: Sight, applied: Array, steps: float) -> None:
         elapsed_s = steps * self._model.manifest.action.step_s
-        if sight.presence > FOUND:  # one good frame does not wipe the slate: it may show a look-alike
+        self._guessed_s = self._guessed_s + elapsed_s if sight.spread.max() > GUESS else 0
+        presence = sight.presence if self._guessed_s <= MAX_GUESS_S else 0
+        if presence > FOUND:  # one good frame does not wipe the slate: it may show a look-alike
             self.covered_s = max(0, self.covered_s - 2 * elapsed_s)
-        elif sight.presence < FOLLOWED or self.covered_s:
+        elif presence < FOLLOWED or self.covered_s:
             self.covered_s += elapsed_s
         if self.tracker and elapsed_s <= MAX_GAP_S and self.covered_s < self._most_covered_s + 1e-6:
             self.tracker.update(sight, applied, steps)
         else:
-            self._doubt = max(0, self._doubt - min(steps, 1)) if sight.presence > FOUND else CONFIRM_STEPS
+            self._doubt = max(0, self._doubt - min(steps, 1)) if presence > FOUND else CONFIRM_STEPS
             self.tracker, self.covered_s = None if self._doubt else Tracker(self._model, sight, applied), 0

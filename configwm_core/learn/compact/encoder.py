@@ -10,6 +10,7 @@ from torch.nn import functional
 from configwm_core.arrays import Array
 from configwm_core.learn.muon import quick_dtype
 from configwm_core.model.manifest import Part
+from configwm_core.planning.metric import roles
 
 
 def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, padding: int = 0, dilation: int = 1) -> nn.Module:
@@ -88,13 +89,16 @@ class Encoder(nn.Module):
 class EncoderGraph(nn.Module):
     """One frame at a time, with the outputs that `WorldModel.encode` reads."""
 
-    def __init__(self, encoder: Encoder, guess_robot: bool) -> None:
+    def __init__(self, encoder: Encoder, parts: Sequence[Part], guess_robot: bool) -> None:
         super().__init__()
         self.encoder, self.guess_robot = encoder, guess_robot
+        self.is_robot = torch.from_numpy(~roles(parts))
 
     def forward(self, image: Tensor, query: Tensor) -> tuple[Tensor, ...]:
         states, log_errors, logits, attention, features = self.encoder(image[None], query[None])
         cells = len(image) // 4
-        spread = log_errors[0].exp()[self.encoder.owner]
-        presence = (logits[0, 1] if self.guess_robot else logits.min()).sigmoid()
+        spread, (robot, target) = log_errors[0].exp()[self.encoder.owner], logits[0].sigmoid()
+        presence = target if self.guess_robot else torch.minimum(robot, target)
+        if self.guess_robot:  # a guess repeats its error from frame to frame, so it must not outweigh the prediction
+            spread = spread + self.is_robot * (1 - robot) ** 4
         return states[0], spread, presence, attention.reshape(-1, cells, cells), features[0]

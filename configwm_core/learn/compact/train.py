@@ -89,7 +89,7 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
     scene = material.training.scenes[0]
     inputs = {"image": torch.from_numpy(scene.frame), "query": torch.from_numpy(phrases[scene.name][0])}
     outputs = ["state", "spread", "presence", "attention", "features"]
-    export(EncoderGraph(encoder, schedule.guess_robot), inputs, outputs, work / "model" / "encoder.onnx")
+    export(EncoderGraph(encoder, material.parts, schedule.guess_robot), inputs, outputs, work / "model" / "encoder.onnx")
 
 
 def learn_motion(
