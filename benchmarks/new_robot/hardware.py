@@ -22,7 +22,7 @@ class Hardware:
         self._velocity, self._commanded = np.zeros(2), 0.0
         self._now = self._next_frame = time.monotonic()
         self._on_the_way: deque[tuple[float, CompressedImage]] = deque()
-        self.frames = 0
+        self.places: dict[float, dict[str, list[float]]] = {}  # of the bodies in each frame, by its stamp
 
     def _advance(self) -> None:
         before, self._now = self._now, time.monotonic()
@@ -38,11 +38,14 @@ class Hardware:
         if time.monotonic() >= self._next_frame:
             self._advance()
             frame = CompressedImage(format="rgb8; jpeg compressed bgr8")
-            frame.header.stamp = self._node.get_clock().now().to_msg()
+            taken = self._node.get_clock().now()
+            frame.header.stamp = taken.to_msg()
             frame.data = array.array("B", self._scene.photograph())
             self._on_the_way.append((self._now + DELAY_S, frame))
             self._next_frame = max(self._next_frame + FRAME_S + np.random.default_rng().normal(0, JITTER_S), self._now)
-            self.frames += 1
+            self.places[taken.nanoseconds / 1e9] = {
+                name: self._scene.pixel(name).tolist() for name in self._scene.bodies
+            }
         due = min(self._next_frame, self._on_the_way[0][0] if self._on_the_way else np.inf)
         self._timer.timer_period_ns = max(100_000, int(1e9 * (due - time.monotonic())))
         self._timer.reset()

@@ -27,7 +27,7 @@ from scene import OFFSET, STEP_S, Scene
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 
-from configwm_core.data.sources.take import ImportSettings
+from configwm_core.data.dataset import Dataset
 from configwm_core.progress import progress
 from configwm_core.robot.camera import decode_compressed
 from configwm_ros.client import Client
@@ -44,11 +44,10 @@ def succeed(client: Client, kind: Any, service: str, **fields: Any) -> None:
 
 
 def record(scene: Scene, out: Path, minutes: float) -> dict[str, Any]:
-    """Teleoperate, with the objects put back between episodes, and note where the clicks on the first frame go."""
+    """Teleoperate, with the objects put back between episodes, and note where things are in each frame."""
     count = max(3, round(60 * minutes / EPISODE_S))
-    clicks = {name: ",".join(f"{at:.0f}" for at in scene.pixel(name) * ImportSettings().size) for name in scene.bodies}
     with Client() as client, Running(record_graph(ROBOT, str(out / "bags")), stderr=subprocess.DEVNULL):
-        Hardware(client.node, scene)
+        hardware = Hardware(client.node, scene)
         joystick, moves = client.node.create_publisher(Twist, "/cmd_vel", 1), itertools.repeat(np.zeros(2))
 
         def drive() -> None:
@@ -65,7 +64,17 @@ def record(scene: Scene, out: Path, minutes: float) -> dict[str, Any]:
             client.call(Trigger, "recorder/stop")
             scene.scatter()
             client.listen(0.2)
-    return clicks
+    (out / "places.json").write_text(json.dumps(hardware.places))
+    return {"episodes": count, "frames": len(hardware.places)}
+
+
+def clicks(out: Path) -> dict[str, str]:
+    """Where a person would click on the dataset's first frame, which after a gap is not the recording's first."""
+    dataset, places = Dataset(out / "data"), json.loads((out / "places.json").read_text())
+    timing, side = dataset.timing(0), dataset.episode(0).frames.shape[1]
+    assert timing
+    stamp = min(places, key=lambda stamp: abs(float(stamp) - timing.times[0]))
+    return {name: f"{x * side:.0f},{y * side:.0f}" for name, (x, y) in places[stamp].items()}
 
 
 def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, Any]:
@@ -88,7 +97,7 @@ def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, 
             client.call(Trigger, "cancel")
             client.listen(1)
             rows.append({"query": query, "status": status, "arrived_s": arrived_s, "error": scene.error()})
-        camera_hz = hardware.frames / (time.monotonic() - began)
+        camera_hz = len(hardware.places) / (time.monotonic() - began)
     return {
         "success": sum(row["arrived_s"] < limit_s for row in rows),
         "success_in_protocol_time": sum(row["arrived_s"] < PROTOCOL_S for row in rows),
@@ -123,8 +132,8 @@ def main(
         return Scene(name, [seed, stream], cluttered)
 
     def label() -> dict[str, Any]:
-        clicks = dict(results["record"])
-        marks = ["--robot", clicks.pop("robot"), *(f"--object={thing}={at}" for thing, at in clicks.items())]
+        places = clicks(out)
+        marks = ["--robot", places.pop("robot"), *(f"--object={thing}={at}" for thing, at in places.items())]
         return configwm("label", data, *marks, *(["--keyframes=2", "--steps=180"] if tiny else []))
 
     data, model, path = out / "data", out / "model", out / "results.json"
