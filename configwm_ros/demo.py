@@ -80,4 +80,4 @@ def _keep_to_ourselves() -> None:
         require_no_guard(None)
     else:
         os.environ["ROS_DOMAIN_ID"] = str(50 + secrets.randbelow(50))
-        require_no_guard(None, 0, quick=True)
+        require_no_guard(None, 0)

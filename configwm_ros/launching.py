@@ -26,7 +26,7 @@ def describe(graph: Callable[..., list[NodeSpec]]) -> LaunchDescription:
         nodes = [_node(spec) for spec in specs]
         if not any(spec.executable == "sim" for spec in specs):
             return nodes
-        return [_check("before", then=[*nodes, _check("beside", then=[])])]
+        return [_check(then=nodes)]
 
     arguments = [
         DeclareLaunchArgument(name, default_value=str(default).lower(), description=descriptions.get(name))
@@ -46,7 +46,7 @@ def _node(spec: NodeSpec) -> Node:
     )
 
 
-def _check(when: str, then: list[Any]) -> ExecuteProcess:
+def _check(then: list[Any]) -> ExecuteProcess:
     """Listen for a robot's guard, and end the launch if there may be one."""
 
     def on_exit(event: Any, context: Any) -> list[Any]:
@@ -54,7 +54,7 @@ def _check(when: str, then: list[Any]) -> ExecuteProcess:
             return []
         return then if event.returncode == 0 else [Shutdown(reason="the check for a running guard failed")]
 
-    command = ["python3", "-m", "configwm_ros.wiring.alone", when]
+    command = ["python3", "-m", "configwm_ros.wiring.alone"]
     return ExecuteProcess(cmd=command, name="check", output="screen", on_exit=on_exit)
 
 

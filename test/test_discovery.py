@@ -9,7 +9,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from rig import ROBOTS, running
+from rig import ROBOTS
 from std_srvs.srv import SetBool
 
 from configwm_ros.client import Client
@@ -20,8 +20,8 @@ OWN_PROFILE = str(ROBOTS.parent / "fastdds.xml")
 GUARD = NodeSpec("guard", {"robot": str(ROBOTS / "base_twist.yaml")})
 
 
-def check(when):
-    command = [sys.executable, "-m", "configwm_ros.wiring.alone", when]
+def check():
+    command = [sys.executable, "-m", "configwm_ros.wiring.alone"]
     return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
@@ -45,20 +45,11 @@ def test_child_processes_do_not_inherit_our_profile():
 
 
 def test_the_check_finds_a_guard_that_seldom_announces_itself(ros_domain, monkeypatch):
-    alone = check("before")
+    alone = check()
     assert (alone.returncode, alone.stderr) == (0, "")
     with Client() as client:
         monkeypatch.setenv(PROFILE_VARIABLES[0], OWN_PROFILE)
         with Running([GUARD]):
             monkeypatch.delenv(PROFILE_VARIABLES[0])
             client.call(SetBool, "enable", data=False)
-            assert "already running (/configwm/guard)" in check("before").stderr
-
-
-def test_beside_its_own_guard_a_launch_finds_another(ros_domain):
-    with running([GUARD]) as rig:
-        rig.call(SetBool, "enable", data=False)
-        assert check("beside").returncode == 0
-        with Running([GUARD]):
-            rig.until(lambda: rig.node.count_publishers("/configwm/guard/heartbeat") == 2)
-            assert check("beside").returncode == 2
+            assert "already running (/configwm/guard)" in check().stderr

@@ -21,7 +21,7 @@ def run(
 ) -> None:
     """Turn recordings into a dataset, or add the new ones to it. Needs no ROS."""
     from configwm_core.data.dataset import Dataset
-    from configwm_core.data.importing import describe, import_data
+    from configwm_core.data.importing import import_data
     from configwm_core.data.sources.take import ImportSettings
     from configwm_core.errors import InputError
     from configwm_core.robot.description import load_robot
@@ -36,6 +36,6 @@ def run(
     lines = [
         *result.notes,
         f"Added {result.episodes} episodes ({result.frames} frames) to {out}; it had {result.known} of them already.",
-        f"Actions: {describe(Dataset(out).header.action)}.",
+        f"Actions: {Dataset(out).header.action.summary}.",
     ]
     show(vars(result), "\n".join(lines), as_json)

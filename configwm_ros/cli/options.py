@@ -28,7 +28,7 @@ def parse_settings(assignments: list[str]) -> dict[str, Any]:
     import yaml
 
     from configwm_core.agent import AgentSettings
-    from configwm_core.settings import override, validate
+    from configwm_core.settings import nested, override, validate
 
     settings: dict[str, Any] = {}
     for assignment in assignments:
@@ -39,8 +39,6 @@ def parse_settings(assignments: list[str]) -> dict[str, Any]:
             text = ""
         if not text:
             raise InputError(f"cannot read --set {assignment}: write it as in published.iterations=10")
-        for key in reversed(path.split(".")):
-            value = {key: value}
-        settings = override(settings, value)
+        settings = override(settings, nested(path, value))
     validate(AgentSettings, settings, "--set")
     return settings

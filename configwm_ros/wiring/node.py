@@ -15,7 +15,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from configwm_core.errors import InputError
-from configwm_core.settings import Settings, override, validate
+from configwm_core.settings import Settings, nested, override, validate
 from configwm_ros.graph import NAMESPACE, SUPERVISED
 from configwm_ros.wiring.dds import our_profile
 
@@ -31,10 +31,7 @@ class Node(rclpy.node.Node, Generic[P]):
         given: dict[str, Any] = {}
         for key, parameter in self.get_parameters_by_prefix("").items():
             if not key.startswith(ROS_OWN):
-                value = parameter.value
-                for part in reversed(key.split(".")):
-                    value = {part: value}
-                given = override(given, value)
+                given = override(given, nested(key, parameter.value))
         self.params = validate(parameters, given, "parameters")
         for key, value in self.params:
             if isinstance(value, str | int | float) and not self.has_parameter(key):

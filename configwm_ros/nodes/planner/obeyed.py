@@ -20,12 +20,12 @@ class Obeyed(CommandLog):
     def __init__(self, node: Node[Any], robot: Robot) -> None:
         super().__init__(robot)
         self._node, self._middle = node, robot.action.middle
-        self._heard_at = {command.obeyed: -math.inf for command in robot.commands}
+        self._heard_at = [-math.inf] * len(robot.commands)
         for index, command in enumerate(robot.commands):
             node.create_subscription(message_type(command), command.obeyed, partial(self._hear, index), FROM_ANY)
 
     def silent_since(self, moment: float) -> list[str]:
-        return [topic for topic, heard_at in self._heard_at.items() if heard_at < moment]
+        return [command.obeyed for command, at in zip(self._robot.commands, self._heard_at, strict=True) if at < moment]
 
     def during(self, start: float, end: float) -> Array:
         """(A,). A position or grip that has never been commanded is taken to be in the middle of its range."""
@@ -41,6 +41,6 @@ class Obeyed(CommandLog):
         command, now = self._robot.commands[index], time.monotonic()
         try:
             self.add(index, read_command(command, message), now)
-            self._heard_at[command.obeyed] = now
+            self._heard_at[index] = now
         except InputError as error:
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
