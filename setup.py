@@ -50,7 +50,7 @@ setup(
     ],
     package_dir={"configwm_sim": "sim"},
     package_data={
-        "": ["*.json", "*.npz", "*.xml", "*.yaml", "*/*.xml", "*/*.yaml"],
+        "": ["*.yaml", "*/*.xml", "*/*.yaml"],
         "configwm_core": ["pretrained/*/*"],
         PACKAGE: ["bin/*"],
     },

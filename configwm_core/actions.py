@@ -52,6 +52,11 @@ class ActionSpec(Settings):
     def middle(self) -> Array:
         return (self.low + self.high) / 2
 
+    @property
+    def summary(self) -> str:
+        """All but the limits, which may differ between a model, its data and its robot."""
+        return f"{', '.join(f'{c.name} ({c.kind}, {c.unit})' for c in self.channels)} every {self.step_s:g} s"
+
     def rest(self, last: Array) -> Array:
         """The action that asks for no motion after `last`: positions and grips stay, the rest is zero."""
         held = [channel.is_held for channel in self.channels]

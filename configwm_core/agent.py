@@ -42,7 +42,6 @@ class Plan:
     actions: Array  # (T, A), one step apart and never empty; at rest unless the status is `moving`
     status: Status
     reason: str
-    pixels: Image  # what the model saw
     searched: bool = False
     distance: float = np.nan  # to the goal; 1 is the threshold of arrival
     sight: Sight | None = None
@@ -64,7 +63,9 @@ class _Task:
 
     def follow(self, sight: Sight, applied: Array, steps: float, meanwhile: Array, delay: float) -> History | None:
         """Take in a frame. Unless the object is lost, the history `delay` steps after it."""
-        self.step, self.begun = self.step + steps * self.begun, True
+        if self.begun:
+            self.step += steps
+        self.begun = True
         self.lookout.update(sight, applied, steps)
         if not self.lookout.tracker:
             return None
@@ -144,7 +145,7 @@ class Agent:
     def warm_up(self) -> float:
         """Seconds that one frame takes to encode and search. The task is left alone."""
         name, side = self.model.manifest.objects[0], self.model.manifest.image_size
-        query, pixels = Query(name, name, self.language.embeddings(name)[0]), np.zeros((side, side, 3), np.uint8)
+        query, pixels = Query(name, self.language.embeddings(name)[0]), np.zeros((side, side, 3), np.uint8)
         planner = self._planner(name, self._memories[name].states[-1])
         start = time.perf_counter()
         planner.decide(Tracker(self.model, self.model.encode(pixels, query), self._spec.middle).history(), 0)
@@ -176,7 +177,7 @@ class Agent:
         actions, searched = self._spec.rest(meanwhile[-1])[None], False
         if task is None:
             self._last_action = actions[0]
-            return Plan(actions, self.status, self.reason, pixels)
+            return Plan(actions, self.status, self.reason)
 
         sight = self.model.encode(pixels, task.query)
         if self.status in (Status.MOVING, Status.TARGET_LOST):
@@ -188,7 +189,7 @@ class Agent:
                 task.decision = None
         self._last_action = actions[0]
         distance = task.arrival.distance
-        return Plan(actions, self.status, self.reason, pixels, searched, distance, sight, task.goal, task.decision)
+        return Plan(actions, self.status, self.reason, searched, distance, sight, task.goal, task.decision)
 
     def _judge(self, task: _Task) -> tuple[Status, str]:
         if task.lookout.tracker and task.arrival.reached and not task.lookout.covered_s:

@@ -32,8 +32,8 @@ class Guard:
     def __init__(self, robot: Robot) -> None:
         self.robot, axes = robot, robot.axes
         self.token, self.reason = "", "disarmed"
-        self._velocity, self._position, self._torque, self._grip = (
-            np.array([axis.kind == kind for axis in axes]) for kind in ("velocity", "position", "torque", "grip")
+        self._position, self._torque, self._grip = (
+            np.array([axis.kind == kind for axis in axes]) for kind in ("position", "torque", "grip")
         )
         self._low, self._high = np.array([(axis.low, axis.high) for axis in axes]).T
         self._min_position, self._max_position = np.array([axis.bounds for axis in axes]).T
@@ -56,7 +56,7 @@ class Guard:
     def refusal(self, now: float) -> str:
         """Why it cannot be armed, if there is a reason."""
         for command in self.robot.commands:
-            if not command.driver_timeout_s and any(axis.kind in ("velocity", "torque") for axis in command.channels):
+            if not command.driver_timeout_s and not all(axis.is_held for axis in command.channels):
                 return (
                     f"nothing would stop {command.topic} if the guard died: give the driver a timeout, "
                     "and state it as 'driver_timeout_s' in the robot file"

@@ -76,10 +76,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
-def load(kind: type[S], path: Path) -> S:
-    return validate(kind, read_yaml(path), path)
-
-
 def load_versioned(kind: type[S], path: Path, newest: int) -> S:
     """Load a stored header, unless a later release wrote it."""
     values = read_yaml(path)
@@ -94,3 +90,9 @@ def override(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         k: override(base[k], v) for k, v in changes.items() if isinstance(v, dict) and isinstance(base.get(k), dict)
     }
     return base | changes | nested
+
+
+def nested(key: str, value: Any) -> dict[str, Any]:
+    """`value` under a dotted key, such as `arrival.patience_s`."""
+    section, _, rest = key.partition(".")
+    return {section: nested(rest, value) if rest else value}

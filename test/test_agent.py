@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import configwm_sim
 from configwm_core.agent import Agent
 from configwm_core.errors import InputError
 from configwm_core.model.manifest import locate, shipped
+from configwm_core.planning.lookout import Lookout
 from configwm_core.status import Status
 
 
@@ -74,6 +76,24 @@ def test_a_covered_view_is_ridden_out_for_one_second_and_no_more():
     assert [plan.status for plan in plans] == [Status.MOVING] * 10 + [Status.TARGET_LOST] * 5
     assert not any(plan.actions.any() for plan in plans[10:])
     assert finish(env, agent)
+
+
+@pytest.mark.parametrize(("covered_s", "steps"), [(1, 30), (0, 0)])
+def test_a_guessed_robot_moves_for_a_bounded_time(covered_s, steps):
+    _, agent, image, info = begin()
+    sight, lookout = agent.see(image, info["query"]), Lookout(agent.model, covered_s)
+    guess, followed = replace(sight, spread=np.r_[1, 1, sight.spread[2:]].astype(np.float32)), []
+    for seen in [sight] + [guess] * 50 + [sight] * 4:
+        lookout.update(seen, np.zeros(2, np.float32), 1)
+        followed.append(bool(lookout.tracker))
+    assert sum(followed[1:51]) == pytest.approx(steps, abs=1) and not any(followed[32:54]) and followed[-1]
+
+
+def test_a_cancelled_task_causes_no_motion():
+    _, agent, image, _ = begin()
+    assert agent.step(image).actions.any()
+    agent.cancel()
+    assert (plan := agent.step(image)).status is Status.CANCELLED and not plan.actions.any()
 
 
 def test_an_absent_object_causes_no_motion():

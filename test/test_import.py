@@ -198,12 +198,15 @@ def test_importing_again_keeps_the_datasets_frame_size(tmp_path):
     assert "keeps its frames of 32" in import_data([bag], tmp_path / "data", ImportSettings(size=64)).notes[0]
 
 
-def test_a_new_episode_does_not_inherit_the_masks_of_a_deleted_one(tmp_path):
+def test_a_new_episode_does_not_inherit_the_masks_or_marks_of_a_deleted_one(tmp_path):
     episodes(write_bag(tmp_path / "first", clock_frames() + steady()))
     Dataset(tmp_path / "data").write_labels(0, Labels(np.zeros((41, 1, 8, 8), np.uint8), ("cup",)))
     (tmp_path / "data/episodes/000000.npz").unlink()
     assert len(episodes(write_bag(tmp_path / "second", clock_frames(hz=10) + steady()))) == 1
-    assert not Dataset(tmp_path / "data").is_labelled(0)
+    dataset = Dataset(tmp_path / "data")
+    assert not dataset.labelled(1)
+    (tmp_path / "data/marks.json").write_text('{"marks": [{"name": "cup", "episode": 7}]}')
+    assert dataset.next_number() == 8
 
 
 def test_of_two_commands_with_one_time_the_later_holds(tmp_path):

@@ -10,7 +10,7 @@ from pydantic import Field
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array, load_arrays, save_arrays
 from configwm_core.errors import InputError
-from configwm_core.settings import Settings, load_versioned
+from configwm_core.settings import Settings, load_versioned, read_yaml
 
 FORMAT_VERSION = 1
 
@@ -84,7 +84,10 @@ class Dataset:
         return sorted(int(path.stem) for path in self.folder.glob("episodes/[0-9]*.npz") if path.stem.isdigit())
 
     def next_number(self) -> int:
-        return max(self.numbers(), default=-1) + 1
+        """Past a deleted episode too, whose masks and marks must not pass to another."""
+        used = [int(path.stem) for path in self.folder.glob("*/*.npz") if path.stem.isdigit()]
+        marks = read_yaml(path).get("marks", []) if (path := self.folder / "marks.json").exists() else []
+        return max([-1, *used, *(mark.get("episode", 0) for mark in marks)]) + 1
 
     def episode(self, number: int) -> Episode:
         stored = load_arrays(self._path("episodes", number))
@@ -119,9 +122,6 @@ class Dataset:
             return None
         stored = load_arrays(path, "times", "gap_s")
         return Timing(stored["times"], float(stored["gap_s"]))
-
-    def forget_labels(self, number: int) -> None:
-        self._path("labels", number).unlink(missing_ok=True)
 
     def write_episode(self, number: int, episode: Episode) -> None:
         self._write("episodes", number, vars(episode) | {"actions": episode.actions.astype(np.float32)})

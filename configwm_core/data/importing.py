@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from configwm_core.actions import ActionSpec
 from configwm_core.data.dataset import Dataset, Episode, Header, Timing
 from configwm_core.data.resampling import resample
 from configwm_core.data.sources.bags import read_bags
@@ -30,12 +29,12 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
     dataset = Dataset(out) if (out / "dataset.json").exists() else None
     header = dataset.header if dataset else Header(action=takes[0].spec)
     for take in takes:
-        if (theirs := describe(take.spec)) != (ours := describe(header.action)):
+        if (theirs := take.spec.summary) != (ours := header.action.summary):
             raise InputError(f"{take.name} has the actions {theirs}, but {out} has {ours}: choose a new folder")
-    side, number, digests = settings.size, 0, set()
+    side, number, digests = settings.size, dataset.next_number() if dataset else 0, set()
     if dataset and (numbers := dataset.numbers()):
         side = dataset.episode(numbers[-1]).frames.shape[1]  # at another size, known episodes would pass for new
-        number, digests = dataset.next_number(), {_digest(dataset.source(known)) for known in numbers}
+        digests = {_digest(dataset.source(known)) for known in numbers}
     if side != settings.size and "size" in settings.model_fields_set:
         result.notes.append(f"{out} keeps its frames of {side} pixels: for another --size, choose a new folder")
 
@@ -44,7 +43,6 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
             result.known += 1
             continue
         dataset = dataset or Dataset.create(out, header)
-        dataset.forget_labels(number)  # those of a deleted episode with this number
         dataset.write_timing(number, timing)
         dataset.write_episode(number, episode)
         digests.add(_digest(episode.source))
@@ -54,11 +52,6 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
     if not result.episodes + result.known:
         raise InputError(f"nothing could be imported. {'. '.join(result.notes[:3])}")
     return result
-
-
-def describe(spec: ActionSpec) -> str:
-    """Limits are left out: those that come from data differ from one recording to the next."""
-    return f"{', '.join(f'{c.name} ({c.kind}, {c.unit})' for c in spec.channels)} every {spec.step_s:g} s"
 
 
 def _episodes(takes: Sequence[Take], side: int, notes: list[str]) -> Iterator[tuple[Episode, Timing]]:

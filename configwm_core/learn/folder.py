@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from torch import Tensor, nn
 from configwm_core.arrays import save_arrays
 from configwm_core.model.graph import Graph, digest, reference_path
 from configwm_core.model.manifest import Manifest
+from configwm_core.model.world_model import Sight
 
 OPSET, IR_VERSION = 18, 10  # ONNX Runtime 1.19, which JetPack 6 has, reads these
+ENCODER_OUTPUTS = [field.name for field in fields(Sight)]
 
 
 def export(

@@ -17,7 +17,6 @@ MAX_QUERY_CHARS = 200
 
 @dataclass(frozen=True)
 class Query:
-    text: str
     name: str  # the object that it picks, one of the manifest's
     embedding: Array  # float32 (E,), one of `Language.embeddings(name)`
 
@@ -55,7 +54,7 @@ class Language:
         except UnknownQuery as reason:
             shown = repr(text[:MAX_QUERY_CHARS])
             raise UnknownQuery(f"the query {shown} {reason}. Known objects: {', '.join(self.objects)}") from None
-        return Query(text, name, self.embeddings(name)[row])
+        return Query(name, self.embeddings(name)[row])
 
     def _pick(self, text: str) -> tuple[str, int]:
         if len(text) > MAX_QUERY_CHARS:

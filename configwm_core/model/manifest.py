@@ -37,10 +37,6 @@ class Manifest(Settings):
     made_by: str = ""
     files: dict[str, str] = Field({})  # SHA-256 of every other file in the folder
 
-    @property
-    def state_size(self) -> int:
-        return sum(part.size for part in self.parts)
-
 
 def shipped() -> list[str]:
     return sorted(path.parent.name for path in PRETRAINED.glob("*/manifest.json"))

@@ -7,7 +7,7 @@ from configwm_core.planning.tracking import Tracker
 
 FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
 CONFIRM_STEPS = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
-GUESS, MAX_GUESS_S = 0.1, 2.0  # a spread that means that a part is only guessed, and for how long that will do
+GUESS = 0.1  # a spread that means that a part is only guessed; that will do for twice as long as being covered
 MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
 
 
@@ -21,7 +21,7 @@ class Lookout:
     def update(self, sight: Sight, applied: Array, steps: float) -> None:
         elapsed_s = steps * self._model.manifest.action.step_s
         self._guessed_s = self._guessed_s + elapsed_s if sight.spread.max() > GUESS else 0
-        presence = sight.presence if self._guessed_s <= MAX_GUESS_S else 0
+        presence = sight.presence if self._guessed_s <= 2 * self._most_covered_s else 0
         if presence > FOUND:  # one good frame does not wipe the slate: it may show a look-alike
             self.covered_s = max(0, self.covered_s - 2 * elapsed_s)
         elif presence < FOLLOWED or self.covered_s:

@@ -118,6 +118,4 @@ def make_published(
 ) -> Planner:
     if name in BLIND:
         return Blind(name, model.manifest.action, goal, rng)
-    if name not in PUBLISHED:
-        raise InputError(f"no planner '{name}': choose from auto, {', '.join(PUBLISHED + BLIND)}")
     return Published(name, settings, model, memory, goal, rng)

@@ -61,7 +61,7 @@ class Axis(Channel):
             raise ValueError(f"{self.name} needs 'max_rate', or a far target would be a lunge")
         if self.kind == "torque" and not self.damping:
             raise ValueError(f"{self.name} needs 'damping' to brake with")
-        if self.kind in ("velocity", "torque") and not self.low <= 0 <= self.high:
+        if not self.is_held and not self.low <= 0 <= self.high:
             raise ValueError(f"'low' to 'high' must include zero for {self.name}")
         if self.is_held and self.is_bounded:
             raise ValueError(f"{self.name} is a position already: limit it with 'low' and 'high'")
@@ -145,11 +145,7 @@ class Robot(Settings):
 
     def check_model(self, spec: ActionSpec) -> None:
         """Refuse a model that learned other actions. The robot's limits may differ: the guard applies them."""
-        learned, taken = (
-            f"{', '.join(f'{c.name} ({c.kind}, {c.unit})' for c in action.channels)} every {action.step_s:g} s"
-            for action in (spec, self.action)
-        )
-        if learned != taken:
+        if (learned := spec.summary) != (taken := self.action.summary):
             raise InputError(
                 f"the model learned {learned}, but the robot file has {taken}: "
                 "use the robot file that its data was recorded with, or train a model for this robot"

@@ -67,7 +67,7 @@ class Bag:
                 raise InputError(f"{topic} in {self.storage.path} carries {kind}, but the robot has {command.type}")
             events += [(message.received, index, read_command(command, _parse(message))) for message in messages]
             # Before the first message, the robot may have been obeying one that was sent before the recording began.
-            lapses = command.driver_timeout_s and all(axis.kind in ("velocity", "torque") for axis in command.channels)
+            lapses = command.driver_timeout_s and not any(axis.is_held for axis in command.channels)
             lapsed = times[0] + (command.driver_timeout_s or 0) if lapses else np.inf
             known_from = max(known_from, min(messages[0].received, lapsed))
         events.sort(key=lambda event: event[0])

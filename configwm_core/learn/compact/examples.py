@@ -49,7 +49,8 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
             f"training needs 2 labelled episodes of {MIN_STEPS} steps or more, and {datasets[0].folder} has "
             f"{len(episodes)}: add episodes, and run 'configwm label' on recordings"
         )
-    side, first = settings.image_size, Dataset.labels(*episodes[0])
+    dataset, number = episodes[0]
+    side, first = settings.image_size, dataset.labels(number)
     robot_parts = first.robot_parts
     describer = Describer.fit(lambda: _sample(episodes, side), settings.lift)
     parts = (Part(role="robot" if i < robot_parts else "object", size=size) for i, size in enumerate(describer.sizes))

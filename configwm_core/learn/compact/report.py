@@ -41,7 +41,7 @@ def on_held_out(model: WorldModel, examples: Examples) -> dict[str, Any]:
 
 def _sight(model: WorldModel, examples: Examples, rng: np.random.Generator) -> dict[str, Any]:
     manifest, language, compositor = model.manifest, Language(model.folder), Compositor(examples.scenes)
-    queries = {name: Query(name, name, language.embeddings(name)[0]) for name in manifest.objects}
+    queries = {name: Query(name, language.embeddings(name)[0]) for name in manifest.objects}
     metric, errors, changes = Metric(manifest.parts, 0), [], []
     for i in rng.choice([i for i, scene in enumerate(examples.scenes) if scene.name in queries] or [0], SAMPLES):
         scene = examples.scenes[i]

@@ -22,7 +22,7 @@ from configwm_core.learn.compact.encoder import Encoder, EncoderGraph
 from configwm_core.learn.compact.examples import Material, read
 from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
-from configwm_core.learn.folder import export, seal
+from configwm_core.learn.folder import ENCODER_OUTPUTS, export, seal
 from configwm_core.learn.loop import device, fit
 from configwm_core.model.language import Language, write_language
 from configwm_core.model.manifest import Manifest
@@ -79,7 +79,8 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
     torch.manual_seed(settings.seed)
     language = Language(work / "model")
     phrases = {name: language.embeddings(name) for name in material.objects}
-    lessons = Lessons(material.training, phrases, material.parts, schedule := settings.encoder)
+    schedule = settings.encoder
+    lessons = Lessons(material.training, phrases, material.parts, schedule)
     palette = lessons.palette(np.random.default_rng(settings.seed))
     encoder = Encoder(material.parts, phrases, palette, settings.image_size, schedule.width)
     if not settings.use_query:
@@ -88,8 +89,12 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
     fit(encoder, partial(lessons.loss, encoder), schedule, work / "encoder.state", settings.seed)
     scene = material.training.scenes[0]
     inputs = {"image": torch.from_numpy(scene.frame), "query": torch.from_numpy(phrases[scene.name][0])}
-    outputs = ["state", "spread", "presence", "attention", "features"]
-    export(EncoderGraph(encoder, material.parts, schedule.guess_robot), inputs, outputs, work / "model" / "encoder.onnx")
+    export(
+        EncoderGraph(encoder, material.parts, schedule.guess_robot),
+        inputs,
+        ENCODER_OUTPUTS,
+        work / "model" / "encoder.onnx",
+    )
 
 
 def learn_motion(

@@ -12,7 +12,7 @@ from configwm_core.agent import AgentSettings
 from configwm_core.arrays import Array, save_arrays
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
-from configwm_core.learn.folder import export, seal
+from configwm_core.learn.folder import ENCODER_OUTPUTS, export, seal
 from configwm_core.learn.loop import device, processes
 from configwm_core.learn.paper.dynamics import ConvProjector, PixelProjector
 from configwm_core.learn.paper.footage import Footage
@@ -74,8 +74,9 @@ def _learn_world(
 
     frames = torch.from_numpy(np.array([scene.frame for scene in footage.scenes[::every]]))
     inputs = {"image": frames[0], "query": conditions[footage.scenes[0].name]}
-    outputs = ["state", "spread", "presence", "attention", "features"]
-    export(EncoderGraph(encoder, projector, end_to_end, usual, frames), inputs, outputs, folder / "encoder.onnx")
+    export(
+        EncoderGraph(encoder, projector, end_to_end, usual, frames), inputs, ENCODER_OUTPUTS, folder / "encoder.onnx"
+    )
     save_arrays(folder / "conditions.npz", conditions=torch.stack([conditions[name] for name in footage.names]).cpu())
 
     rows, actions = Windows(footage.held_out, settings).draw(SAMPLES, np.random.default_rng(0))
