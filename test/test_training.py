@@ -7,9 +7,13 @@ from configwm_core.agent import Agent
 from configwm_core.data.compositor import Compositor, Scene
 from configwm_core.errors import InputError
 from configwm_core.learn import loop
+from configwm_core.learn.compact.examples import Examples
+from configwm_core.learn.compact.lessons import Lessons
+from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.targets import Descriptor
 from configwm_core.learn.muon import orthogonalise
 from configwm_core.learn.train import train
+from configwm_core.model.manifest import Part
 from configwm_core.status import Status
 from configwm_sim import make
 from configwm_sim.collect import collect
@@ -60,6 +64,16 @@ def test_clutter_covers_the_robot_only_if_it_may_lie_on_top(on_top):
     rng, robot = np.random.default_rng(0), 255 * (tee(0, 0, 0) > 0).astype(np.uint8)
     scene = Scene(np.full((96, 96, 3), 200, np.uint8), robot, tee(3, 3, 90), "tee", ("tee",))
     assert Compositor([scene], on_top).clutter(scene, rng, 8).covered[robot > 0].any() == on_top
+
+
+@pytest.mark.parametrize("use_query", [True, False])
+def test_only_a_model_with_a_query_is_asked_for_what_is_not_there(use_query):
+    names, mask = ("red tee", "blue tee"), tee(0, 0, 0)
+    scenes = [Scene(np.zeros((96, 96, 3), np.uint8), 0 * mask, mask, name, (name,)) for name in names]
+    examples, phrases = Examples([], scenes, [0, 1], [mask] * 2), dict(zip(names, np.eye(2)[:, None], strict=True))
+    lessons = Lessons(examples, phrases, [Part(role="object", size=2)], CompactSettings(use_query=use_query))
+    _, queries, shown_object, *_ = lessons.draw(np.random.default_rng(0), torch.device("cpu"))
+    assert (queries.argmax(1) != shown_object).any() == use_query
 
 
 def test_orthogonalising_evens_out_singular_values():

@@ -1,6 +1,7 @@
 """What the encoder is taught: cluttered frames with their clean states, and its loss on them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from configwm_core.arrays import Array, Image
 from configwm_core.data.compositor import Compositor
 from configwm_core.learn.compact.encoder import Encoder
 from configwm_core.learn.compact.examples import Examples
-from configwm_core.learn.compact.settings import EncoderSettings
+from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.model.manifest import Part
 
 ABSENT_SHARE = 0.12
@@ -20,10 +21,11 @@ IN_VIEW = 0.12  # a part counts as seen when about this share of it shows
 
 class Lessons:
     def __init__(
-        self, examples: Examples, phrases: Mapping[str, Array], parts: Sequence[Part], settings: EncoderSettings
+        self, examples: Examples, phrases: Mapping[str, Array], parts: Sequence[Part], settings: CompactSettings
     ) -> None:
-        self._examples, self._phrases, self._settings = examples, phrases, settings
-        self._compositor = Compositor(examples.scenes, settings.on_top)
+        self._examples, self._phrases, self._settings = examples, phrases, settings.encoder
+        self._use_query = settings.use_query
+        self._compositor = Compositor(examples.scenes, settings.encoder.on_top)
         self._is_object = torch.tensor([int(part.role == "object") for part in parts])
         self._has_robot = not self._is_object.all()
 
@@ -47,6 +49,8 @@ class Lessons:
         for i in rng.integers(len(self._examples.scenes), size=self._settings.batch):
             scene = self._examples.scenes[i]
             if rng.random() < ABSENT_SHARE:
+                if not self._use_query:  # asking for another object would mean nothing, so this one is wiped out
+                    scene = replace(scene, present=tuple(self._compositor.names))
                 scene = self._compositor.without_target(scene, rng)
             cluttered = self._compositor.clutter(scene, rng)
             masks = [scene.robot.ravel().astype(np.float32), scene.target.ravel().astype(np.float32)]
