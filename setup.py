@@ -39,7 +39,7 @@ TEST = ["hypothesis", "import-linter", "mypy", "psutil", "pytest", "ruff", "type
 
 setup(
     name=PACKAGE,
-    version="0.1.0",
+    version="0.2.0",
     description="A language-configured world model that plans for a robot, in ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -1,4 +1,4 @@
-"""The table and pictures of docs/analysis.md.
+"""The probing and retrieval table of docs/results.md, and the pictures.
 
 python benchmarks/analyses.py OUT [MODEL ...]
 

@@ -1,4 +1,4 @@
-"""The table of docs/paper-model.md: paper_small, its variants and its baselines on Two-Room, with the paper's CEM.
+"""A table of docs/results.md: paper_small, its variants and its baselines on Two-Room, with the paper's CEM.
 
 python benchmarks/paper_model.py OUT [VARIANT ...]
 
