@@ -48,7 +48,7 @@ def median_ms(call: Callable[[], object], repeats: int) -> float:
 
 
 def peer_ms(call: Callable[[], object], repeats: int) -> list[float]:
-    """On one thread, as we always are, and on all."""
+    """On one thread, and on all."""
     times = []
     for threads in (1, CORES):
         torch.set_num_threads(threads)
@@ -129,9 +129,12 @@ def solvers(name: str) -> list[list[str]]:
 
     def race(theirs: Callable[[Any], Any], ours: Callable[[Any], Any]) -> list[str]:
         costable = SimpleNamespace(get_cost=lambda _, blocks: theirs(blocks.reshape(300, 25, -1))[None])
+        model.graphs["dynamics"].lanes = 1  # the peer's solver does not share out a batch
         slow = peer_ms(lambda: peer_cem(costable, limits.size, {"state": torch.zeros(1, 1)}), 7)
-        fast = median_ms(lambda: cem(ours, zeros, ones, limits, CemSettings(), rng), 7)
-        return [f"{fast:.1f}", *(f"{ms:.1f} ({ms / fast:.1f} times)" for ms in slow)]
+        fast = []
+        for model.graphs["dynamics"].lanes in (1, CORES):
+            fast.append(median_ms(lambda: cem(ours, zeros, ones, limits, CemSettings(), rng), 7))
+        return [f"{mine:.1f}, {peer:.1f} ({peer / mine:.1f} times)" for mine, peer in zip(fast, slow, strict=True)]
 
     return [[case, *race(*costs)] for case, costs in cases.items()]
 
@@ -153,7 +156,8 @@ def main(models: list[str]) -> None:
                 lines.append([world, goals, f"{p50:.2f}", f"{p99:.2f}", *ratios])
     header = ["World", "Goals", "Median, ms", "p99, ms", "Times faster than its encoder", "Than its plan"]
     print(markdown(header, lines), end="\n\n")
-    print(markdown(["CEM on", "Ours, ms", "Peer on one thread", f"Peer on {CORES} threads"], solvers(models[0])))
+    header = ["CEM on", "One thread: ours, the peer's, ms", f"{CORES} threads"]
+    print(markdown(header, solvers(models[0])))
 
 
 if __name__ == "__main__":

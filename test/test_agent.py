@@ -13,6 +13,8 @@ import configwm_sim
 from configwm_core.agent import Agent
 from configwm_core.errors import InputError
 from configwm_core.model.manifest import locate, shipped
+from configwm_core.model.memory import read_memories
+from configwm_core.model.world_model import History
 from configwm_core.planning.lookout import Lookout
 from configwm_core.status import Status
 
@@ -131,6 +133,16 @@ def test_the_query_chooses_what_is_encoded():
         clean = agent.encode(env.clean_image(), info["query"])
         errors.append([np.linalg.norm(agent.encode(image, f"the {name}") - clean) for name in info["objects"]])
     assert not np.argmin(errors, 1).any() and np.median(errors, 0)[0] < 0.02
+
+
+def test_a_batch_shared_among_threads_gives_the_same_states():
+    model, rng = Agent.load("push_t", device="cpu").model, np.random.default_rng(0)
+    memory = read_memories(model.folder)[0]
+    history, actions = History(memory.states[:2], memory.actions[:1]), rng.uniform(-1, 1, (301, 10, 2))
+    model.graphs["dynamics"].lanes = 1
+    alone = model.predict(history, actions)
+    model.graphs["dynamics"].lanes = 3
+    np.testing.assert_allclose(model.predict(history, actions), alone, atol=1e-6)
 
 
 def test_a_grip_is_held_and_never_guessed(gripping_model):

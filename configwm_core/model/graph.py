@@ -52,6 +52,9 @@ class Graph:
         self.example = {name[3:]: array for name, array in stored.items() if name.startswith("in.")}
         self._outputs = {name[4:]: array for name, array in stored.items() if name.startswith("out.")}
         self._batched = stored["batched"].tolist()
+        threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # 0: one a core
+        is_large = sum(file.stat().st_size for file in _files(path)) > LARGE_BYTES
+        self._threads = threads if is_large else 1
         self._session = self._open(PROVIDERS.get(device, CPU))
         if device == "auto" and CUDA in onnxruntime.get_available_providers():
             try:
@@ -59,6 +62,7 @@ class Graph:
             except InputError as error:
                 logging.getLogger(__name__).warning("staying on the CPU: %s", error)
         self.provider: str = self._session.get_providers()[0]
+        self.lanes = 1 if is_large or self.provider != CPU else threads or os.cpu_count() or 1  # calls side by side
 
     def __call__(self, **inputs: Array) -> list[Array]:
         outputs: list[Array] = self._session.run(None, inputs)
@@ -69,8 +73,7 @@ class Graph:
         if provider not in onnxruntime.get_available_providers():
             raise InputError(f"this ONNX Runtime has no {provider}: replace it with onnxruntime-gpu, or use device cpu")
         options = onnxruntime.SessionOptions()
-        large = sum(file.stat().st_size for file in _files(self._path)) > LARGE_BYTES
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0) if large else 1
+        options.intra_op_num_threads = self._threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3
         with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):  # it prints its complaints

@@ -1,5 +1,6 @@
 """A model folder, loaded: the encoder and the dynamics of either family behind the same two calls."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,8 @@ from configwm_core.errors import InputError
 from configwm_core.model.graph import Graph, digest
 from configwm_core.model.language import Query
 from configwm_core.model.manifest import locate, read_manifest
+
+LEAST_SHARE = 64  # of a batch, for a thread of its own to pay
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class WorldModel:
         self.graphs = {
             Path(name).stem: Graph(self.folder / name, device) for name in self.manifest.files if name.endswith(".onnx")
         }
+        self._pool = ThreadPoolExecutor()  # it starts no thread until a batch needs one
 
     @property
     def provider(self) -> str:
@@ -57,6 +61,13 @@ class WorldModel:
 
     def predict(self, history: History, actions: Array) -> Array:
         """The states (N, T / stride, D) that follow actions (N, T, A). T is a whole number of blocks."""
+        if (lanes := min(self.graphs["dynamics"].lanes, len(actions) // LEAST_SHARE)) < 2:
+            return self._roll_out(history, actions)
+        own, *shares = np.array_split(actions, lanes)
+        others = [self._pool.submit(self._roll_out, history, share) for share in shares]
+        return np.concatenate([self._roll_out(history, own), *(other.result() for other in others)])
+
+    def _roll_out(self, history: History, actions: Array) -> Array:
         count, block = len(actions), self.manifest.block
         states, past = (np.repeat(array[None], count, 0) for array in (history.states, history.actions))
         futures = []
