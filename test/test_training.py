@@ -7,6 +7,7 @@ from configwm_core.agent import Agent
 from configwm_core.data.compositor import Compositor, Scene
 from configwm_core.errors import InputError
 from configwm_core.learn import loop
+from configwm_core.learn.compact.encoder import Encoder, EncoderGraph
 from configwm_core.learn.compact.examples import Examples
 from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
@@ -14,6 +15,7 @@ from configwm_core.learn.compact.targets import Descriptor
 from configwm_core.learn.muon import orthogonalise
 from configwm_core.learn.train import train
 from configwm_core.model.manifest import Part
+from configwm_core.planning.lookout import FOUND, GUESS
 from configwm_core.status import Status
 from configwm_sim import make
 from configwm_sim.collect import collect
@@ -74,6 +76,15 @@ def test_only_a_model_with_a_query_is_asked_for_what_is_not_there(use_query):
     lessons = Lessons(examples, phrases, [Part(role="object", size=2)], CompactSettings(use_query=use_query))
     _, queries, shown_object, *_ = lessons.draw(np.random.default_rng(0), torch.device("cpu"))
     assert (queries.argmax(1) != shown_object).any() == use_query
+
+
+@pytest.mark.parametrize("guess_robot", [True, False])
+def test_a_hidden_robot_is_either_missed_or_marked_as_a_guess(guess_robot):
+    parts = Part(role="robot", size=2), Part(role="object", size=3)
+    encoder = Encoder(parts, {"tee": np.ones((1, 4))}, np.ones((1, 2, 4, 3)), 32, 16).eval().requires_grad_(False)
+    encoder.out.bias[-2:] = torch.tensor([-9, 9])  # whether the robot shows, and the object
+    _, spread, presence, *_ = EncoderGraph(encoder, parts, guess_robot)(torch.zeros(32, 32, 3), torch.ones(4))
+    assert (presence > FOUND) == guess_robot and (spread > GUESS).tolist() == [guess_robot] * 2 + [False] * 3
 
 
 def test_orthogonalising_evens_out_singular_values():

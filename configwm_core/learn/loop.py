@@ -1,12 +1,15 @@
 """The one training loop: schedule, progress, resuming after a kill, and sharing work between processes."""
 
+import atexit
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
+import torch.distributed.nn  # if imported later, it would keep the group of processes from ever being destroyed
 from accelerate import PartialState
 from accelerate.utils import reduce
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -35,9 +38,12 @@ class Schedule(Settings):
         return float(self.learning_rate * min(1, (step + 1) / (self.warmup + 1)) * decay)
 
 
+@cache
 def processes() -> PartialState:
     """The processes that train together. Without a GPU, accelerate joins them only when told to."""
-    return PartialState(cpu=not torch.cuda.is_available())
+    world = PartialState(cpu=not torch.cuda.is_available())
+    atexit.register(world.destroy_process_group)  # or its threads can abort the exit, and torchrun then kills the rest
+    return world
 
 
 def device() -> torch.device:
