@@ -20,9 +20,10 @@ ROS_WHEELS = [
 CPU = ["onnxruntime>=1.19", "opencv-python-headless>=4.5"]
 GPU = ["onnxruntime-gpu>=1.19", "opencv-python-headless>=4.5"]
 RECORDER = ["mcap>=1.5", "rosbags>=0.10"]
+ARM = ["pin>=2.7"]  # Pinocchio, which rosdep also has
 TEXT = ["huggingface_hub", "tokenizers"]
-SIM = ["gymnasium>=1.0", "joblib", "matplotlib", "mujoco>=3.2", "pillow"]
-DATA = ["av", "h5py", "hdf5plugin", "matplotlib", "pyarrow", "zstandard"]
+SIM = [*ARM, "gymnasium>=1.0", "joblib", "matplotlib", "mujoco>=3.2", "pillow"]
+DATA = [*ARM, "av", "h5py", "hdf5plugin", "matplotlib", "pyarrow", "zstandard"]
 TRAIN = [
     *TEXT,
     *DATA,
@@ -50,7 +51,7 @@ setup(
     ],
     package_dir={"configwm_sim": "sim"},
     package_data={
-        "": ["*.yaml", "*/*.xml", "*/*.yaml"],
+        "": ["*.yaml", "*/*.xml", "*/*.yaml", "*/*.urdf"],
         "configwm_core": ["pretrained/*/*"],
         PACKAGE: ["bin/*"],
     },
@@ -67,6 +68,7 @@ setup(
     extras_require={
         "cpu": CPU,
         "gpu": GPU,
+        "arm": ARM,
         "text": TEXT,
         "sim": SIM,
         "data": DATA,

@@ -24,10 +24,11 @@ def save_arrays(path: Path, **arrays: Any) -> None:
     partial.replace(path)
 
 
-def load_arrays(path: Path, *names: str) -> dict[str, Array]:
-    """The named arrays of an .npz file, or all of them."""
+def load_arrays(path: Path, *names: str, optional: tuple[str, ...] = ()) -> dict[str, Array]:
+    """The named arrays of an .npz file and those of `optional` that it has, or all of them."""
     try:
         with np.load(path) as stored:
-            return {name: stored[name] for name in names or stored.files}
+            wanted = [*names, *(name for name in optional if name in stored.files)]
+            return {name: stored[name] for name in wanted or stored.files}
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from None

@@ -1,5 +1,7 @@
 """From a camera image to the square that a model sees."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,8 @@ from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 
 MAX_PIXELS = 4096 * 3072
+Crop = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the picture
+WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
 
 
 def as_image(image: object) -> Image:
@@ -17,6 +21,13 @@ def as_image(image: object) -> Image:
     if array.shape[0] * array.shape[1] > MAX_PIXELS:
         raise InputError(f"an image of {array.shape[1]}x{array.shape[0]} is over the limit of {MAX_PIXELS} pixels")
     return array
+
+
+def crop(image: Array, box: Crop) -> Array:
+    """A view of that part of `image`."""
+    height, width = image.shape[:2]
+    left, top, right, bottom = box
+    return image[int(top * height) : math.ceil(bottom * height), int(left * width) : math.ceil(right * width)]
 
 
 def shrink(image: Array, side: int) -> Array:

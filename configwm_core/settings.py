@@ -1,5 +1,6 @@
 """Validated, frozen settings, and reading them from YAML or JSON."""
 
+import json
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from configwm_core.errors import InputError
 
 MAX_FILE_BYTES = 256_000
+MAX_JSON_BYTES = 16_000_000  # a stored header may hold a URDF
 
 
 class Settings(BaseModel):
@@ -63,12 +65,13 @@ def validate(kind: type[S], values: object, source: object) -> S:
         raise InputError(f"{source}: {'; '.join(faults)}") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML or JSON file; an empty file is an empty mapping."""
+def read_yaml(path: Path, stored: bool = False) -> dict[str, Any]:
+    """The mapping in a YAML or JSON file; an empty file is an empty mapping. A `stored` file is JSON that we wrote."""
+    limit = MAX_JSON_BYTES if stored else MAX_FILE_BYTES
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES} bytes")
-        values = yaml.load(path.read_bytes(), _Loader) or {}
+        if path.stat().st_size > limit:
+            raise ValueError(f"it is larger than the limit of {limit} bytes")
+        values = json.loads(path.read_bytes()) if stored else yaml.load(path.read_bytes(), _Loader) or {}
     except (OSError, ValueError, yaml.YAMLError, RecursionError) as error:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
@@ -76,9 +79,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
-def load_versioned(kind: type[S], path: Path, newest: int) -> S:
-    """Load a stored header, unless a later release wrote it."""
-    values = read_yaml(path)
+def load_versioned(kind: type[S], path: Path, newest: int, stored: bool = True) -> S:
+    """Load a file with a format version, unless a later release wrote it."""
+    values = read_yaml(path, stored)
     if isinstance(found := values.get("format_version"), int) and found > newest:
         raise InputError(f"{path} has format version {found} and this release reads up to {newest}: upgrade it")
     return validate(kind, values, path)

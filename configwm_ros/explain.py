@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from configwm_core.errors import InputError
 
 EXTRAS = {
+    "arm": ("pinocchio",),
     "cpu": ("cv2", "onnxruntime"),
     "demo": ("rclpy", "sensor_msgs"),
     "sim": ("gymnasium", "joblib", "matplotlib", "mujoco", "PIL"),

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from configwm_core.errors import InputError
+from configwm_core.robot.choice import choose_robot
 from configwm_core.robot.commands import CommandLog
-from configwm_core.robot.description import choose_robot, load_robot
+from configwm_core.robot.description import load_robot
 from configwm_core.robot.freeze import FreezeWatch
 from configwm_ros.nodes.planner.goals import Goals
 
@@ -39,7 +40,7 @@ def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding):
         (BASE, "name: turn", "name: forward", "'name' of its own"),
         (BASE, "driver_timeout_s: 0.5", "driver_timeout_s: 0", "driver_timeout_s"),
         (BASE, "driver_timeout_s: 0.5", "driver_timeout_s: 0.01", "rate_hz"),
-        (BASE, "step_s: 0.1", "format_version: 2", "upgrade"),
+        (BASE, "step_s: 0.1", "format_version: 3", "upgrade"),
         (BASE, "type: TwistStamped", "type: Pose", "commands.0.type"),
         (BASE, "topic: /diff_drive_controller/cmd_vel", "topic: cmd vel", "commands.0.topic"),
         (ROBOTS / "joint_trajectory.yaml", ", max_rate: 0.5", "", "needs 'max_rate'"),

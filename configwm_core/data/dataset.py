@@ -1,6 +1,6 @@
 """The dataset folder that simulation and robot recordings share. docs/formats.md describes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ from pydantic import Field
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array, load_arrays, save_arrays
 from configwm_core.errors import InputError
+from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings, load_versioned, read_yaml
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Header(Settings):
@@ -21,6 +22,8 @@ class Header(Settings):
     format_version: int = FORMAT_VERSION
     action: ActionSpec
     world: str | None = None
+    robot: Robot | None = None  # with the text of its URDF
+    sizes: dict[str, tuple[int, int]] = Field({})  # each camera's width and height, before its crop
     training: dict[str, Any] = Field({})
 
 
@@ -30,6 +33,18 @@ class Episode:
     actions: Array  # float32, (T, A); row t was applied between frames t and t + 1
     task: str = ""
     source: str = ""  # where it came from, so that nothing is added twice
+    joints: Array | None = None  # (T + 1, J) as measured at each frame, in the order of `Robot.joints`
+    poses: Array | None = None  # (T + 1, 7) from the pose topic: x, y, z, then a quaternion's x, y, z, w
+    views: dict[str, Array] = field(default_factory=dict)  # the frames of the other cameras, by name
+
+
+@dataclass(frozen=True)
+class Motion:
+    """An episode without its frames."""
+
+    actions: Array
+    joints: Array | None
+    poses: Array | None
 
 
 @dataclass(frozen=True)
@@ -61,10 +76,11 @@ class Timing:
 class Dataset:
     """Episodes are numbered files, read one at a time and never changed once written."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, view: str = "") -> None:
+        """Frames and labels are the first fixed camera's, or those of the other camera that `view` names."""
         if not (folder / "dataset.json").is_file():
             raise InputError(f"{folder} is not a dataset: make one with 'configwm collect' or 'configwm import'")
-        self.folder = folder
+        self.folder, self.view = folder, view
         self.header = load_versioned(Header, folder / "dataset.json", FORMAT_VERSION)
 
     @classmethod
@@ -80,6 +96,11 @@ class Dataset:
             raise InputError(f"{folder} holds episodes of another world or with other actions: choose a new folder")
         return dataset
 
+    def by_camera(self) -> dict[str, "Dataset"]:
+        """This dataset as each fixed camera sees it."""
+        first, *others = self.header.robot.fixed_cameras if self.header.robot else ["camera"]
+        return {first: Dataset(self.folder), **{name: Dataset(self.folder, name) for name in others}}
+
     def numbers(self) -> list[int]:
         return sorted(int(path.stem) for path in self.folder.glob("episodes/[0-9]*.npz") if path.stem.isdigit())
 
@@ -90,8 +111,14 @@ class Dataset:
         return max([-1, *used, *(mark.get("episode", 0) for mark in marks)]) + 1
 
     def episode(self, number: int) -> Episode:
-        stored = load_arrays(self._path("episodes", number))
-        return Episode(stored["frames"], stored["actions"], str(stored["task"]), str(stored["source"]))
+        """With one camera's frames, so `views` is empty."""
+        frames = f"frames.{self.view}" if self.view else "frames"
+        stored, motion = load_arrays(self._path("episodes", number), frames, "task", "source"), self.motion(number)
+        return Episode(stored[frames], task=str(stored["task"]), source=str(stored["source"]), **vars(motion))
+
+    def motion(self, number: int) -> Motion:
+        stored = load_arrays(self._path("episodes", number), "actions", optional=("joints", "poses"))
+        return Motion(stored["actions"], stored.get("joints"), stored.get("poses"))
 
     def actions(self, number: int) -> Array:
         return load_arrays(self._path("episodes", number), "actions")["actions"]
@@ -124,7 +151,12 @@ class Dataset:
         return Timing(stored["times"], float(stored["gap_s"]))
 
     def write_episode(self, number: int, episode: Episode) -> None:
-        self._write("episodes", number, vars(episode) | {"actions": episode.actions.astype(np.float32)})
+        measured = {"actions": episode.actions, "joints": episode.joints, "poses": episode.poses}
+        arrays = {name: values.astype(np.float32) for name, values in measured.items() if values is not None}
+        arrays |= {f"frames.{name}": frames for name, frames in episode.views.items()}
+        self._write(
+            "episodes", number, {"frames": episode.frames, "task": episode.task, "source": episode.source} | arrays
+        )
 
     def write_labels(self, number: int, labels: Labels) -> None:
         self._write("labels", number, vars(labels))
@@ -137,4 +169,5 @@ class Dataset:
         save_arrays(self._path(kind, number), **arrays)
 
     def _path(self, kind: str, number: int) -> Path:
-        return self.folder / kind / f"{number:06d}.npz"
+        camera = f".{self.view}" if self.view and kind == "labels" else ""
+        return self.folder / kind / f"{number:06d}{camera}.npz"

@@ -7,9 +7,11 @@ from pydantic import Field, PositiveInt
 
 from configwm_core.actions import ActionSpec
 from configwm_core.errors import InputError
+from configwm_core.robot.arm import Box
+from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings, load_versioned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -23,13 +25,17 @@ class Part(Settings):
 
 class Manifest(Settings):
     format_version: int = FORMAT_VERSION
-    family: Literal["compact", "paper"]
+    family: Literal["compact", "paper", "arm"]
     world: str | None = None  # the simulated world that it learned, if any
     action: ActionSpec
+    robot: Robot | None = None  # as it was recorded, with the text of its URDF
+    workspace: Box | None = None  # where the tool frame went in the recording
+    verdict: Literal["ready", "practice", "unfit"] = "ready"
+    problems: tuple[str, ...] = ()  # why it is not ready
     image_size: PositiveInt
     objects: tuple[str, ...] = Field(min_length=1)
-    parts: tuple[Part, ...] = Field(min_length=1)
-    history: PositiveInt  # states that the dynamics read
+    parts: tuple[Part, ...] = ()  # an arm's model has none: its states are places in metres
+    history: PositiveInt = 1  # states that the dynamics read
     stride: PositiveInt = 1  # steps from one state to the next, in the history and in a prediction
     block: PositiveInt = 5  # steps that one call of the dynamics predicts
     horizon: PositiveInt = 25  # steps that the search graph, if there is one, looks ahead

@@ -1,4 +1,4 @@
-"""The robot file: camera, command interfaces and limits, for recording and planning alike."""
+"""The robot file: cameras, command interfaces and limits, for recording and planning alike."""
 
 import hashlib
 import math
@@ -9,12 +9,12 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.errors import InputError
-from configwm_core.model.manifest import read_manifest
+from configwm_core.pixels import WHOLE, Crop
+from configwm_core.robot.arm import Arm, Box, Topic, read_urdf
 from configwm_core.settings import Settings, load_versioned
 
-FORMAT_VERSION = 1
-LOCKSTEP_AGE_S = 120.0
-Topic = Annotated[str, Field(pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$", max_length=200)]
+FORMAT_VERSION = 2
+CameraName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$")]
 
 
 class Camera(Settings):
@@ -24,6 +24,15 @@ class Camera(Settings):
     use_stamps: bool = True
     delay_s: NonNegativeFloat = 0.0  # the least age of a frame when it arrives, whatever its stamp says
     frozen_s: PositiveFloat = 0.5  # how long the robot may be driven while the picture stays the same
+    fixed: bool = True  # false for one that the robot carries: it is recorded, but no model uses it
+    crop: Crop = WHOLE
+
+    @model_validator(mode="after")
+    def _crop_is_inside(self) -> "Camera":
+        left, top, right, bottom = self.crop
+        if not (0 <= left <= right - 0.05 and right <= 1 and 0 <= top <= bottom - 0.05 and bottom <= 1):
+            raise ValueError("'crop' is left, top, right, bottom as fractions of the picture, such as [0.2, 0, 0.9, 1]")
+        return self
 
 
 class Axis(Channel):
@@ -102,7 +111,8 @@ class Robot(Settings):
 
     format_version: int = FORMAT_VERSION
     step_s: PositiveFloat = 0.1
-    camera: Camera = Camera()
+    cameras: dict[CameraName, Camera] = Field({"camera": Camera()}, max_length=8)
+    arm: Arm | None = None
     commands: tuple[Command, ...] = Field(min_length=1)
     joint_states: Topic = "/joint_states"
     odometry: Topic | None = None
@@ -111,6 +121,23 @@ class Robot(Settings):
     resume_within_s: NonNegativeFloat = 1.0  # a longer gap in the plans ends the task
     stop_burst_s: float = Field(0.3, gt=0, le=2)
     agent: dict[str, Any] = Field({})  # agent settings that suit this robot, laid over the model's
+
+    @property
+    def fixed_cameras(self) -> dict[str, Camera]:
+        """Those that a model uses."""
+        return {name: camera for name, camera in self.cameras.items() if camera.fixed}
+
+    @property
+    def camera(self) -> Camera:
+        """The first fixed camera. Its frames set the pace."""
+        return next(iter(self.fixed_cameras.values()))
+
+    @property
+    def joints(self) -> tuple[str, ...]:
+        """The joints of a joint state, in order: the channels', then any others that move the hand."""
+        commanded = [axis.joint for axis in self.axes if axis.joint]
+        moving = self.arm.kinematics().joints if self.arm and self.arm.urdf else ()
+        return tuple(dict.fromkeys([*commanded, *moving]))
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -131,17 +158,51 @@ class Robot(Settings):
     def fingerprint(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_camera(cls, values: Any) -> Any:
+        """`camera` is short for `cameras` with one entry."""
+        if not isinstance(values, dict) or "camera" not in values:
+            return values
+        if "cameras" in values:
+            raise ValueError("give 'camera' or 'cameras', not both")
+        others = {key: value for key, value in values.items() if key != "camera"}
+        return others | {"cameras": {"camera": values["camera"] or {}}}
+
     @model_validator(mode="after")
     def _consistent(self) -> "Robot":
+        if not self.fixed_cameras:
+            raise ValueError("at least one of the 'cameras' must be fixed")
+        if len({camera.topic for camera in self.cameras.values()}) < len(self.cameras):
+            raise ValueError("each of the 'cameras' needs a 'topic' of its own")
         if len({axis.name for axis in self.axes}) < len(self.axes):
             raise ValueError("each channel needs a 'name' of its own")
         if len({command.topic for command in self.commands}) < len(self.commands):
             raise ValueError("each of the 'commands' needs a 'topic' of its own")
-        if self.camera.delay_s >= self.max_age_s:
+        if any(camera.delay_s >= self.max_age_s for camera in self.fixed_cameras.values()):
             raise ValueError("'max_age_s' must be above the camera's 'delay_s', or every frame is too old")
         if any(self.rate_hz * (command.driver_timeout_s or math.inf) < 2 for command in self.commands):
             raise ValueError("'rate_hz' must give at least two commands in each 'driver_timeout_s'")
         return self
+
+    def with_urdf(self, urdf: str) -> "Robot":
+        """This robot with the text of its URDF, which must hold its tool frame."""
+        assert self.arm
+        arm = self.arm.model_copy(update={"urdf": urdf})
+        arm.kinematics()
+        return self.model_copy(update={"arm": arm})
+
+    def fitted(self, recorded: "Robot | None", workspace: Box | None) -> "Robot":
+        """This robot with what a model knows of it: the URDF that it was calibrated on, and where the hand went."""
+        if not recorded or not recorded.arm:
+            return self
+        if not self.arm or (self.arm.tool_frame, self.arm.uses_pose) != (
+            recorded.arm.tool_frame,
+            recorded.arm.uses_pose,
+        ):
+            raise InputError("the model was recorded with another 'arm' section: use the robot file of its recording")
+        arm = self.arm.model_copy(update={"urdf": recorded.arm.urdf, "workspace": self.arm.workspace or workspace})
+        return self.model_copy(update={"arm": arm})
 
     def check_model(self, spec: ActionSpec) -> None:
         """Refuse a model that learned other actions. The robot's limits may differ: the guard applies them."""
@@ -153,36 +214,9 @@ class Robot(Settings):
 
 
 def load_robot(path: str | Path) -> Robot:
-    return load_versioned(Robot, Path(path).expanduser(), FORMAT_VERSION)
-
-
-def simulated_robot(spec: ActionSpec, lockstep: bool = False) -> Robot:
-    """The robot of a simulated world. All its topics are in the nodes' namespace."""
-    planar = [(channel.name, channel.kind) for channel in spec.channels] == [("x", "velocity"), ("y", "velocity")]
-    axes = [
-        Axis(
-            **channel.model_dump()
-            | ({"field": f"linear.{channel.name}"} if planar else {})
-            | ({"joint": channel.name, "damping": 0.15} if channel.kind == "torque" else {})
-        )
-        for channel in spec.channels
-    ]
-    kind: Literal["TwistStamped", "Float64MultiArray"] = "TwistStamped" if planar else "Float64MultiArray"
-    command = Command(topic="command", type=kind, channels=tuple(axes), driver_timeout_s=0.5)
-    robot = Robot(step_s=spec.step_s, commands=(command,), joint_states="joint_states")
-    return robot.model_copy(update={"max_age_s": LOCKSTEP_AGE_S}) if lockstep else robot
-
-
-def choose_robot(robot: str, model: str, lockstep: bool = False) -> Robot:
-    """The robot file, checked against the model if there is one; without a file, the model's own world."""
-    if not robot:
-        manifest = read_manifest(model)
-        if manifest.world is None:
-            raise InputError(f"the model '{model}' is not of a simulated world: give its robot file, robot:=YAML")
-        return simulated_robot(manifest.action, lockstep)
-    if lockstep:
-        raise InputError("only the simulator can wait in lockstep: leave out 'lockstep' or 'robot'")
-    loaded = load_robot(robot)
-    if model:
-        loaded.check_model(read_manifest(model).action)
-    return loaded
+    """Read a robot file, and the URDF file that it names."""
+    path = Path(path).expanduser()
+    robot = load_versioned(Robot, path, FORMAT_VERSION, stored=False)
+    if not robot.arm or not robot.arm.urdf or robot.arm.urdf.lstrip().startswith("<"):
+        return robot
+    return robot.with_urdf(read_urdf(path.parent / Path(robot.arm.urdf).expanduser()))

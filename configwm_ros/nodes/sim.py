@@ -17,8 +17,8 @@ from trajectory_msgs.msg import JointTrajectory
 import configwm_sim
 from configwm_core.errors import InputError
 from configwm_core.model.manifest import read_manifest
+from configwm_core.robot.choice import simulated_robot
 from configwm_core.robot.commands import read_command
-from configwm_core.robot.description import simulated_robot
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_WORLD

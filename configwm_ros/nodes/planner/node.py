@@ -16,7 +16,7 @@ from configwm_core.arrays import Image
 from configwm_core.errors import InputError
 from configwm_core.model.graph import Device
 from configwm_core.robot.camera import decode
-from configwm_core.robot.description import choose_robot
+from configwm_core.robot.choice import choose_robot
 from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL
