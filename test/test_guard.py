@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from configwm_core.errors import InputError
-from configwm_core.guard import MAX_BRAKING_S, Guard, TimedPlan
 from configwm_core.robot.description import Robot
+from configwm_core.robot.guard import MAX_BRAKING_S, Guard, TimedPlan
 
 TICK = 0.02
 VELOCITY = {"name": "v", "low": -0.2, "high": 0.2}

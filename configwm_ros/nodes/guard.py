@@ -11,9 +11,9 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_core.guard import Guard
 from configwm_core.robot.choice import choose_robot
 from configwm_core.robot.commands import MESSAGE_TYPES
+from configwm_core.robot.guard import Guard
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL

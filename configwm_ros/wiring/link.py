@@ -11,8 +11,8 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from configwm_core.arrays import Array
-from configwm_core.guard import TimedPlan
 from configwm_core.robot.description import Robot
+from configwm_core.robot.guard import TimedPlan
 from configwm_core.settings import Settings
 from configwm_ros.wiring.messages import NEWEST, plan_message
 from configwm_ros.wiring.node import Node

@@ -14,9 +14,9 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from configwm_core.arrays import Array, Image
-from configwm_core.guard import TimedPlan
 from configwm_core.robot.commands import MESSAGE_TYPES, write_command
 from configwm_core.robot.description import Command
+from configwm_core.robot.guard import TimedPlan
 from configwm_core.status import Status
 
 NEWEST = QoSProfile(depth=1)
