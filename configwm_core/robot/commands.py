@@ -10,11 +10,12 @@ from configwm_core.arrays import Array
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Command, Robot
 
-MESSAGE_TYPES = {
+MESSAGE_TYPES = {  # on `Command.obeyed`
     "Twist": "geometry_msgs/msg/Twist",
     "TwistStamped": "geometry_msgs/msg/TwistStamped",
     "Float64MultiArray": "std_msgs/msg/Float64MultiArray",
     "JointTrajectory": "trajectory_msgs/msg/JointTrajectory",
+    "GripperCommand": "std_msgs/msg/Float64MultiArray",
 }
 
 

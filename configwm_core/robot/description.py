@@ -80,17 +80,25 @@ class Axis(Channel):
 
 
 class Command(Settings):
-    """One topic that the robot takes commands on."""
+    """One topic that the robot takes commands on. A GripperCommand's `topic` is the name of its action."""
 
     topic: Topic
-    type: Literal["Twist", "TwistStamped", "Float64MultiArray", "JointTrajectory"]
+    type: Literal["Twist", "TwistStamped", "Float64MultiArray", "JointTrajectory", "GripperCommand"]
     channels: tuple[Axis, ...] = Field(min_length=1)
     frame_id: str = ""
     driver_timeout_s: PositiveFloat | None = None  # the driver stops by itself this long after the last command
     obeyed_topic: Topic | None = None  # behind a multiplexer: its output, of the same type
+    max_effort: PositiveFloat | None = None  # of a GripperCommand, in its controller's unit
+
+    @property
+    def is_action(self) -> bool:
+        return self.type == "GripperCommand"
 
     @property
     def obeyed(self) -> str:
+        """Where the commands can be heard. An action's goals cannot be, so the guard repeats them on a topic."""
+        if self.is_action:
+            return f"{self.topic}/commanded"
         return self.obeyed_topic or self.topic
 
     @model_validator(mode="after")
@@ -103,6 +111,12 @@ class Command(Settings):
             raise ValueError(f"'field' is for a Twist, not a {self.type}")
         if self.type == "JointTrajectory" and (kinds - {"position", "grip"} or not all(a.joint for a in self.channels)):
             raise ValueError("each channel of a JointTrajectory has a 'joint' and the 'kind' position or grip")
+        if self.is_action and (len(self.channels) > 1 or kinds != {"grip"} or not self.channels[0].joint):
+            raise ValueError("a GripperCommand has one channel, with a 'joint' and the 'kind' grip")
+        if self.is_action and self.obeyed_topic:
+            raise ValueError("a GripperCommand has no 'obeyed_topic': the goals of an action cannot be overheard")
+        if self.max_effort and not self.is_action:
+            raise ValueError(f"'max_effort' is for a GripperCommand, not a {self.type}")
         return self
 
 
