@@ -91,6 +91,7 @@ def test_red_is_red_in_every_yuv_order(encoding, step, data):
         ("bgra8; png compressed bgr8", ".png", RED[..., ::-1]),
         ("rgb16; png compressed bgr16", ".png", RED[..., ::-1].astype(np.uint16) * 257),
         ("bayer_rggb8; png compressed ", ".png", np.tile(np.uint8([[200, 40], [40, 20]]), (HEIGHT // 2, WIDTH // 2))),
+        ("yuv422_yuy2; jpeg compressed bgr8", ".jpg", RED[..., ::-1]),
         ("jpeg", ".jpg", RED[..., ::-1]),
         ("jpg", ".jpg", RED[..., ::-1]),
         ("png", ".png", RED[..., ::-1]),
@@ -103,6 +104,7 @@ def test_red_is_red_under_each_drivers_format(format, suffix, given_to_opencv):
 
 JPEG = cv2.imencode(".jpg", RED)[1].tobytes()
 PNG = cv2.imencode(".png", RED)[1].tobytes()
+GREY_JPEG = cv2.imencode(".jpg", cv2.cvtColor(RED, cv2.COLOR_RGB2GRAY))[1].tobytes()
 HUGE_JPEG = JPEG.replace(struct.pack(">BHH", 8, HEIGHT, WIDTH), struct.pack(">BHH", 8, 30000, 30000))
 
 
@@ -118,6 +120,8 @@ HUGE_JPEG = JPEG.replace(struct.pack(">BHH", 8, HEIGHT, WIDTH), struct.pack(">BH
         (decode_raw, (b"", 9000, 9000, 27000, "rgb8"), "over the limit"),
         (decode_compressed, (PNG, "16UC1; compressedDepth png"), "depth"),
         (decode_compressed, (b"\0\0\0\1", "h264"), "neither JPEG nor PNG"),
+        (decode_compressed, (GREY_JPEG, "yuv422_yuy2; jpeg compressed mono8"), "as grey.*use the raw topic"),
+        (decode_compressed, (GREY_JPEG, "bayer_rggb8; jpeg compressed mono8"), "as grey.*use the raw topic"),
         (decode_compressed, (JPEG[:100], "jpeg"), "cut short"),
         (decode_compressed, (PNG[:40], "png"), "cut short"),
         (decode_compressed, (HUGE_JPEG, "jpeg"), "over the limit"),
@@ -127,6 +131,10 @@ HUGE_JPEG = JPEG.replace(struct.pack(">BHH", 8, HEIGHT, WIDTH), struct.pack(">BH
 def test_bad_frames_are_refused_with_the_reason(decoder, arguments, reason):
     with pytest.raises(InputError, match=reason):
         decoder(*arguments)
+
+
+def test_a_grey_cameras_jpeg_is_taken_as_it_is():
+    np.testing.assert_allclose(decode_compressed(GREY_JPEG, "mono8; jpeg compressed mono8"), 86, atol=2)
 
 
 @settings(derandomize=True, deadline=None)

@@ -76,9 +76,14 @@ def decode_compressed(data: Any, format: str) -> Image:
     """The fields of a sensor_msgs/CompressedImage, JPEG or PNG, as RGB."""
     if "compressedDepth" in format or format.startswith(DEPTH):
         raise InputError(f"{format[:40]!r} is a depth image: use the camera's colour topic")
+    if lost_colour(format):
+        raise InputError(
+            f"image_transport compressed these colour frames as grey ({format[:60]!r}): "
+            "use the raw topic, or set the driver to publish rgb8 (for usb_cam, pixel_format: yuyv2rgb or mjpeg2rgb)"
+        )
     buffer = np.frombuffer(data, np.uint8)
     _check_size(*_stored_size(buffer.data, format))
-    # image_transport compresses a Bayer mosaic as if it were a grey picture.
+    # A Bayer mosaic that was stored as it is looks like a grey picture to the codec.
     mosaic = re.match(rf"bayer_({'|'.join(BAYER)})\d+;(?!.*(bgr|rgb)\d+\s*$)", format)
     image = cv2.imdecode(buffer, (cv2.IMREAD_GRAYSCALE if mosaic else cv2.IMREAD_COLOR) | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
@@ -86,6 +91,11 @@ def decode_compressed(data: Any, format: str) -> Image:
     if re.search(r"compressed rgb\d+", format):  # the sender gave OpenCV's encoder RGB, so RGB comes back
         return image
     return cv2.cvtColor(image, BAYER[mosaic[1]] if mosaic else cv2.COLOR_BGR2RGB)
+
+
+def lost_colour(format: str) -> bool:
+    """Whether a CompressedImage's format says that a colour camera's frame was turned to grey before it was stored."""
+    return bool(re.match(r"(yuv|yuyv|uyvy|nv\d|bayer_|rgb|bgr)\w*;.* compressed mono\d+\s*$", format[:200]))
 
 
 def _check_size(height: int, width: int) -> None:
