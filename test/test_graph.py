@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -7,7 +9,7 @@ import torch
 from configwm_core.arrays import load_arrays, save_arrays
 from configwm_core.errors import InputError
 from configwm_core.learn.folder import export
-from configwm_core.model.graph import CPU, CUDA, Graph, engine_cache, reference_path
+from configwm_core.model.graph import CPU, CUDA, TENSORRT, Graph, engine_cache, reference_path
 
 
 class Scaled(torch.nn.Linear):
@@ -76,6 +78,29 @@ def test_a_silent_fall_back_to_the_cpu_is_noticed(exported, monkeypatch, caplog)
         Graph(exported[1], "cuda")
     assert Graph(exported[1], "auto").provider == CPU
     assert "staying on the CPU" in caplog.text
+
+
+def test_tf32_is_off_before_tensorrt_starts(exported, monkeypatch, tmp_path):
+    def session(*_, **__):
+        raise RuntimeError(f"NVIDIA_TF32_OVERRIDE={os.environ['NVIDIA_TF32_OVERRIDE']}")
+
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    with pytest.raises(InputError, match="NVIDIA_TF32_OVERRIDE=0"):
+        Graph(exported[1], "tensorrt")
+
+
+def test_a_process_pinned_to_one_core_has_one_lane(exported, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    cores = os.sched_getaffinity(0)
+    assert Graph(exported[1], "cpu").lanes == len(cores)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert Graph(exported[1], "cpu").lanes == 1
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def test_engines_are_cached_by_content(exported, copied):

@@ -37,9 +37,14 @@ def digest(path: Path) -> str:
     return sha.hexdigest()
 
 
+def usable_cores() -> int:
+    """Those that this process may run on, which taskset or a container's cpuset may have narrowed."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def engine_cache(path: Path) -> Path:
     """A folder for this graph's engines alone. TensorRT's own key ignores the weights, which retraining changes."""
-    key = "-".join([onnxruntime.__version__, *(digest(file)[:16] for file in _files(path))])
+    key = "-".join([onnxruntime.__version__, "fp32", *(digest(file)[:16] for file in _files(path))])
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "configwm" / "tensorrt" / key
 
 
@@ -62,7 +67,7 @@ class Graph:
             except InputError as error:
                 logging.getLogger(__name__).warning("staying on the CPU: %s", error)
         self.provider: str = self._session.get_providers()[0]
-        self.lanes = 1 if is_large or self.provider != CPU else threads or os.cpu_count() or 1  # calls side by side
+        self.lanes = 1 if is_large or self.provider != CPU else threads or usable_cores()  # calls side by side
 
     def __call__(self, **inputs: Array) -> list[Array]:
         outputs: list[Array] = self._session.run(None, inputs)
@@ -100,6 +105,8 @@ class Graph:
     def _providers(self, provider: str) -> list[tuple[str, dict[str, Any]]]:
         if provider == CPU:
             return [(CPU, {})]
+        if provider == TENSORRT:  # it has no `use_tf32`, and would round to 10 bits on Ampere and Orin
+            os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
         if hasattr(onnxruntime, "preload_dlls"):  # finds CUDA libraries that pip installed; JetPack's build needs none
             onnxruntime.preload_dlls()
         cuda = (CUDA, {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"})
