@@ -10,6 +10,7 @@ import pytest
 from configwm_core.model.manifest import locate
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the fields of a message, and Jazzy only with this
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DOMAIN_ID": "19"}
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"

@@ -11,7 +11,7 @@ from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 
 from configwm_core.robot.description import Camera
-from configwm_ros.wiring.messages import age_s
+from configwm_core.robot.stamps import FrameAge
 from configwm_ros.wiring.node import Node
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": ImageMessage, "sensor_msgs/msg/CompressedImage": CompressedImage}
@@ -32,6 +32,8 @@ class CameraFeed:
         self._arrivals: deque[float] = deque(maxlen=30)
         self._subscription: Any = None
         self._matched: tuple[str, bool] | None = None
+        self._drivers: set[bytes] = set()
+        self._age = FrameAge(camera)
         node.every(0.1, self._match)
 
     @property
@@ -65,6 +67,10 @@ class CameraFeed:
         """Reliable where every publisher is: best effort always connects, but loses large frames."""
         if not (cameras := _cameras(self._node.get_publishers_info_by_topic(self._camera.topic))):
             return
+        drivers = {bytes(info.endpoint_gid) for info in cameras}
+        if drivers - self._drivers:  # the offset of a driver's stamps is new at each start
+            self._age = FrameAge(self._camera)
+        self._drivers = drivers
         kind, wish = cameras[-1].topic_type, self._camera.reliability
         reliable = _all_reliable(cameras) if wish == "auto" else wish == "reliable"
         if (kind, reliable) != self._matched:
@@ -76,12 +82,13 @@ class CameraFeed:
             self._matched = kind, reliable
 
     def _take(self, message: Any) -> None:
-        now = time.monotonic()
-        stamped_s = age_s(self._node, message.header.stamp) if self._camera.use_stamps else 0.0
+        now, stamp = time.monotonic(), message.header.stamp
+        received_s = self._node.get_clock().now().nanoseconds * 1e-9
+        age_s = self._age.on_arrival(received_s, stamp.sec * 10**9 + stamp.nanosec)
         if self._camera.encoding and isinstance(message, ImageMessage):
             message.encoding = self._camera.encoding
         self._arrivals.append(now)
-        self._on_frame(Frame(message, now, now - max(stamped_s, self._camera.delay_s)))
+        self._on_frame(Frame(message, now, now - age_s))
 
 
 def _cameras(publishers: list[Any]) -> list[Any]:
