@@ -45,6 +45,18 @@ def _cuda() -> str:
     return WorldModel("push_t", "cuda").provider
 
 
+def _kinematics() -> str:
+    import numpy
+    import pinocchio
+
+    from configwm_core.robot.kinematics import Kinematics
+
+    joint = '<joint name="turn" type="continuous"><parent link="base"/><child link="hand"/></joint>'
+    urdf = f'<robot name="arm"><link name="base"/><link name="hand"/>{joint}</robot>'
+    Kinematics(urdf, "hand").pose(numpy.zeros(1))  # a build for another NumPy crashes on its first array
+    return f"Pinocchio {pinocchio.__version__}"
+
+
 def _ros() -> str:
     from rclpy.utilities import get_rmw_implementation_identifier
 
@@ -96,6 +108,7 @@ CHECKS = [
     Check("runtime", True, "uninstall every ONNX Runtime, then pip install onnxruntime or onnxruntime-gpu, not both"),
     Check("model", True, "mend what failed above, or install the package again"),
     Check("cuda", False, "for an NVIDIA GPU, replace onnxruntime with the onnxruntime-gpu for your CUDA"),
+    Check("kinematics", False, "for an arm, apt install ros-DISTRO-pinocchio, or pip install '.[arm]' in the clone"),
     Check("ros", False, "source /opt/ros/DISTRO/setup.bash, or for the demo alone pip install '.[demo]' in the clone"),
     Check("interfaces", False, "colcon build --base-paths CLONE CLONE/interfaces and source the result, or make setup"),
     Check("simulator", False, "pip install '.[sim]' in the clone, and apt install libegl1 libgl1 libgl1-mesa-dri"),

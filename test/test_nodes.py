@@ -64,7 +64,7 @@ def test_the_demo_refuses_to_meet_a_guard(ros_domain, tmp_path):
 def test_doctor_finds_this_installation_sound(ros_domain):
     report = json.loads(configwm("doctor", "--json").stdout)
     results = {check["name"]: check["result"] for check in report["checks"]}
-    assert report["ok"] and results["model"] == results["ros"] == results["simulator"] == "ok"
+    assert report["ok"] and results["model"] == results["ros"] == results["simulator"] == results["kinematics"] == "ok"
     assert all(check["fix"] for check in report["checks"] if check["result"] != "ok")
 
 
