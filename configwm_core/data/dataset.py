@@ -1,5 +1,6 @@
 """The dataset folder that simulation and robot recordings share. docs/formats.md describes it."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,27 @@ class Header(Settings):
     robot: Robot | None = None  # with the text of its URDF
     sizes: dict[str, tuple[int, int]] = Field({})  # each camera's width and height, before its crop
     training: dict[str, Any] = Field({})
+
+    def known_training(self, kind: type[Settings], **sections: type[Settings]) -> dict[str, Any]:
+        """`training` without the keys that `kind` no longer has. Each of those is named in a warning.
+
+        Args:
+            kind: the settings that training takes.
+            sections: the settings of each section that `kind` keeps as a plain mapping, such as `agent`.
+        """
+        return _known(self.training, kind, sections, "")
+
+
+def _known(values: dict[str, Any], kind: type[Settings], sections: dict[str, Any], prefix: str) -> dict[str, Any]:
+    known = {}
+    for key, value in values.items():
+        if key not in kind.model_fields:
+            logging.getLogger(__name__).warning("The dataset's setting '%s%s' is not in use: ignoring it.", prefix, key)
+            continue
+        section = sections.get(key, kind.model_fields[key].annotation)
+        is_section = isinstance(value, dict) and hasattr(section, "model_fields")
+        known[key] = _known(value, section, {}, f"{prefix}{key}.") if is_section else value
+    return known
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from configwm_core.agent import AgentSettings
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.settings import CompactSettings
@@ -39,7 +40,8 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
         raise InputError("the compact model is too small to gain from several processes: start 'configwm train' alone")
     else:
         datasets = [Dataset(folder) for folder in data]
-        settings = validate(CompactSettings, override(datasets[0].header.training, changes), config or data[0])
+        stored = datasets[0].header.known_training(CompactSettings, agent=AgentSettings)
+        settings = validate(CompactSettings, override(stored, changes), config or data[0])
         work = _work_folder(out, data, settings)
         report = train_compact(datasets, work, settings, command)
     if not processes().is_main_process:
