@@ -176,5 +176,5 @@ def soak(minutes: float = 15):
 if __name__ == "__main__":
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
     os.environ.setdefault("ROS_DOMAIN_ID", "17")
-    subprocess.run([sys.executable, "-m", "configwm_ros.wiring.alone"], stdout=sys.stderr, check=True)
+    subprocess.run([sys.executable, "-m", "configwm_ros.wiring.guard_check"], stdout=sys.stderr, check=True)
     app()

@@ -18,7 +18,7 @@ from configwm_core.robot.camera import decode
 from configwm_core.status import Status
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph
-from configwm_ros.wiring.alone import require_no_guard
+from configwm_ros.wiring.guard_check import require_no_guard
 from configwm_ros.wiring.messages import NEWEST, seconds
 
 FRAME_S, SETTLE_S, ATTEMPTS = 0.1, 1.0, 3

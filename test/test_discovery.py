@@ -21,7 +21,7 @@ GUARD = NodeSpec("guard", {"robot": str(ROBOTS / "base_twist.yaml")})
 
 
 def check():
-    command = [sys.executable, "-m", "configwm_ros.wiring.alone"]
+    command = [sys.executable, "-m", "configwm_ros.wiring.guard_check"]
     return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
