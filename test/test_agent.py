@@ -15,7 +15,7 @@ from configwm_core.errors import InputError
 from configwm_core.model.manifest import locate, shipped
 from configwm_core.model.memory import read_memories
 from configwm_core.model.world_model import History
-from configwm_core.planning.lookout import Lookout
+from configwm_core.perception.visibility import VisibilityMonitor
 from configwm_core.status import Status
 
 
@@ -83,11 +83,11 @@ def test_a_covered_view_is_ridden_out_for_one_second_and_no_more():
 @pytest.mark.parametrize(("covered_s", "steps"), [(1, 30), (0, 0)])
 def test_a_guessed_robot_moves_for_a_bounded_time(covered_s, steps):
     _, agent, image, info = begin()
-    sight, lookout = agent.see(image, info["query"]), Lookout(agent.model, covered_s)
+    sight, monitor = agent.see(image, info["query"]), VisibilityMonitor(agent.model, covered_s)
     guess, followed = replace(sight, spread=np.r_[1, 1, sight.spread[2:]].astype(np.float32)), []
     for seen in [sight] + [guess] * 50 + [sight] * 4:
-        lookout.update(seen, np.zeros(2, np.float32), 1)
-        followed.append(bool(lookout.tracker))
+        monitor.update(seen, np.zeros(2, np.float32), 1)
+        followed.append(bool(monitor.filter))
     assert sum(followed[1:51]) == pytest.approx(steps, abs=1) and not any(followed[32:54]) and followed[-1]
 
 

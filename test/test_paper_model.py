@@ -181,7 +181,8 @@ def test_a_covered_camera_stops_the_robot_and_a_dim_one_does_not(root, model):
     agent, frames = Agent.load(model, planner="random"), Dataset(root / "data").episode(0).frames
     hand = np.linspace(40, 110, 56)[:, None, None] + np.random.default_rng(0).normal(0, 8, frames[0].shape)
     agent.set_task(f"the {agent.model.manifest.objects[0]}", frames[-1])
-    assert agent.step(frames[0] // 2).sight.presence == 1
+    assert agent.see(frames[0] // 2, f"the {agent.model.manifest.objects[0]}").presence == 1
+    assert agent.step(frames[0] // 2).scene.objects
     *_, plan = (agent.step(hand.astype(np.uint8)) for _ in range(12))
     assert plan.status is Status.TARGET_LOST and not plan.actions.any()
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from configwm_core.model.memory import Memory, Track
+from configwm_core.perception.state_filter import shift
 from configwm_core.planning.route import Atlas, Route
-from configwm_core.planning.tracking import shift
 
 
 def line(start, end):

@@ -15,7 +15,7 @@ from configwm_core.learn.compact.targets import Descriptor
 from configwm_core.learn.muon import orthogonalise
 from configwm_core.learn.train import train
 from configwm_core.model.manifest import Part
-from configwm_core.planning.lookout import FOUND, GUESS
+from configwm_core.perception.visibility import FOUND, GUESS
 from configwm_core.status import Status
 from configwm_sim import make
 from configwm_sim.collect import collect

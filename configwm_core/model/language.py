@@ -1,18 +1,26 @@
 """From the words of a query to the one object that they name, and the embedding that configures the encoder."""
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from configwm_core.arrays import Array, load_arrays, save_arrays
 from configwm_core.errors import InputError, UnknownQuery
+from configwm_core.model.manifest import read_manifest
 from configwm_core.model.text_encoder import download, load_text_encoder, open_text_encoder
 from configwm_core.model.wording import Wording, words
 
 PHRASES = ("the {}", "{}", "move the {}", "push the {}")  # models are trained on these, in this order
 MAX_QUERY_CHARS = 200
+EVERYTHING = re.compile(
+    r"(please )?((move|tidy|tidy up|arrange) )?(everything|all|all (the )?objects|every object)( please)?"
+    r"|(please )?tidy( up)?( the table)?( please)?"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Language:
     ) -> None:
         self._stored = load_arrays(folder / "language.npz", "names", "embeddings")
         self.objects: list[str] = list(dict.fromkeys(self._stored["names"].tolist()))
+        self._folder = folder
         self._usual = {
             tuple(words(phrase.format(name))): (name, row)
             for name in self.objects
@@ -56,6 +65,23 @@ class Language:
             raise UnknownQuery(f"the query {shown} {reason}. Known objects: {', '.join(self.objects)}") from None
         return Query(name, self.embeddings(name)[row])
 
+    def select(self, text: str) -> tuple[str, ...]:
+        """The objects that `text` asks for. An arm's model also takes `everything`, and plain names in a list."""
+        if not self._takes_several or len(text) > MAX_QUERY_CHARS:
+            return (self.resolve(text).name,)
+        if means_everything(text):
+            return tuple(self.objects)
+        items = [item for item in re.split(r",|\band\b|&", text, flags=re.IGNORECASE) if words(item)]
+        with suppress(UnknownQuery):  # then it is judged, or refused, as a whole
+            readings = [self._wording.read(item) for item in items]
+            if len(readings) > 1 and not any(rest for _, rest in readings):
+                return tuple(dict.fromkeys(name for name, _ in readings))
+        return (self.resolve(text).name,)
+
+    @cached_property
+    def _takes_several(self) -> bool:
+        return read_manifest(self._folder).family == "arm"
+
     def _pick(self, text: str) -> tuple[str, int]:
         if len(text) > MAX_QUERY_CHARS:
             raise UnknownQuery(f"is over the limit of {MAX_QUERY_CHARS} characters")
@@ -71,6 +97,10 @@ class Language:
         if rest and not (rest.isascii() and self._encoder.is_request(rest)):
             raise UnknownQuery(f"does not clearly ask for a move; if it is meant to, say 'the {name}'")
         return name, int(np.argmax(self.embeddings(name) @ self._encoder.embed(" ".join(said))))
+
+
+def means_everything(text: str) -> bool:
+    return len(text) <= MAX_QUERY_CHARS and bool(EVERYTHING.fullmatch(" ".join(words(text))))
 
 
 def write_language(folder: Path, objects: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings, load_versioned
 
 FORMAT_VERSION = 2
+FIT = "arm.json"  # what an arm's model has fitted, beside its encoder
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -29,6 +30,7 @@ class Manifest(Settings):
     world: str | None = None  # the simulated world that it learned, if any
     action: ActionSpec
     robot: Robot | None = None  # as it was recorded, with the text of its URDF
+    sizes: dict[str, tuple[int, int]] = Field({})  # each camera's width and height in the recording
     workspace: Box | None = None  # where the tool frame went in the recording
     verdict: Literal["ready", "practice", "unfit"] = "ready"
     problems: tuple[str, ...] = ()  # why it is not ready

@@ -11,7 +11,7 @@ from configwm_core.arrays import Array, Image, load_arrays
 from configwm_core.errors import InputError
 from configwm_core.model.graph import Graph, digest
 from configwm_core.model.language import Query
-from configwm_core.model.manifest import locate, read_manifest
+from configwm_core.model.manifest import FIT, locate, read_manifest
 
 LEAST_SHARE = 64  # of a batch, for a thread of its own to pay
 
@@ -39,7 +39,12 @@ class WorldModel:
     def __init__(self, model: str | Path, device: str = "auto") -> None:
         self.folder = locate(model)
         self.manifest = read_manifest(self.folder)
-        if not {"encoder.onnx", "dynamics.onnx"} <= self.manifest.files.keys():
+        if self.manifest.verdict == "unfit":
+            raise InputError(f"the model in {self.folder} is unfit: {'; '.join(self.manifest.problems)}")
+        if (
+            not {"encoder.onnx", FIT if self.manifest.family == "arm" else "dynamics.onnx"}
+            <= self.manifest.files.keys()
+        ):
             raise InputError(f"the manifest in {self.folder} lists no graphs: copy the whole model folder again")
         for name, expected in self.manifest.files.items():
             if not (self.folder / name).is_file() or digest(self.folder / name) != expected:

@@ -8,11 +8,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from configwm_core.arrays import Array
 from configwm_core.model.manifest import Manifest
 from configwm_core.model.world_model import History
-from configwm_core.planning.arrival import GAIN
+from configwm_core.perception.state_filter import shift
 from configwm_core.planning.metric import Metric
+from configwm_core.planning.monitor import GAIN
 from configwm_core.planning.planner import Decision
 from configwm_core.planning.route import Route
-from configwm_core.planning.tracking import shift
 from configwm_core.settings import Settings
 
 Imagine = Callable[[History, Array, Array, Array], tuple[Array, Array]]

@@ -27,7 +27,7 @@ def parse_settings(assignments: list[str]) -> dict[str, Any]:
     """Nested settings from `section.key=value` strings, each value in YAML."""
     import yaml
 
-    from configwm_core.agent import AgentSettings
+    from configwm_core.planning.settings import AgentSettings
     from configwm_core.settings import nested, override, validate
 
     settings: dict[str, Any] = {}

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from configwm_core.agent import AgentSettings
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_core.learn.compact import report
@@ -29,6 +28,7 @@ from configwm_core.model.manifest import Manifest
 from configwm_core.model.memory import Memory, Track, write_memories
 from configwm_core.model.world_model import WorldModel
 from configwm_core.planning.metric import Metric
+from configwm_core.planning.settings import AgentSettings
 from configwm_core.settings import validate
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from configwm_core.arrays import Array
 from configwm_core.learn.paper.footage import Footage
-from configwm_core.planning.arrival import ArrivalSettings
+from configwm_core.planning.monitor import ArrivalSettings
 
 
 def arrival_tolerance(footage: Footage, states: Array) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from configwm_core.agent import AgentSettings
 from configwm_core.arrays import Array, save_arrays
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
@@ -26,6 +25,7 @@ from configwm_core.learn.paper.weights import WEIGHTS, load_backbone
 from configwm_core.model.language import write_language
 from configwm_core.model.manifest import Manifest, Part
 from configwm_core.model.memory import Memory, Track, write_memories
+from configwm_core.planning.settings import AgentSettings
 from configwm_core.settings import override, validate
 
 SAMPLES = 300  # held-out windows that check the dynamics, and the batch that a planner will ask for

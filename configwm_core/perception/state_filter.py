@@ -21,7 +21,7 @@ def shift(rows: Array, by: float, count: int) -> Array:
     return picked[:-1] + np.float32(part) * (picked[1:] - picked[:-1])
 
 
-class Tracker:
+class StateFilter:
     """A Kalman filter for each dimension, over a history with one row a step. Frames may come at any rate."""
 
     def __init__(self, model: Dynamics, sight: Sight, last_action: Array) -> None:
@@ -33,7 +33,7 @@ class Tracker:
     def update(self, sight: Sight, applied: Array, steps: float) -> None:
         """Take in a frame that came `steps` after the last, with `applied` obeyed in between."""
         before = self._states[-1]
-        if not sight.spread.any():  # this encoder cannot say how sure it is, so its frames are taken as they are
+        if self._model.manifest.family == "paper":  # it cannot say how sure it is, so its frames are taken as they are
             future = before + np.arange(1, math.ceil(steps) + 1, dtype=np.float32)[:, None] / steps * (
                 sight.state - before
             )

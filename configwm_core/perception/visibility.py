@@ -2,8 +2,8 @@
 
 from configwm_core.arrays import Array
 from configwm_core.model.world_model import Sight
+from configwm_core.perception.state_filter import StateFilter
 from configwm_core.planning.planner import Dynamics
-from configwm_core.planning.tracking import Tracker
 
 FOUND, FOLLOWED = 0.9, 0.5  # presence needed to take up an object, and to keep following it
 CONFIRM_STEPS = 4  # once it has been missed: overlapping look-alikes can pass for it for a moment
@@ -11,11 +11,11 @@ GUESS = 0.1  # a spread that means that a part is only guessed; that will do for
 MAX_GAP_S = 2.0  # after a longer gap between frames, or a longer delay, prediction is worthless
 
 
-class Lookout:
+class VisibilityMonitor:
     def __init__(self, model: Dynamics, most_covered_s: float) -> None:
         self._model, self._most_covered_s = model, most_covered_s
         self._doubt = 0.0  # steps for which the object must still show before it is taken up
-        self.tracker: Tracker | None = None  # none while the object is lost
+        self.filter: StateFilter | None = None  # none while the object is lost
         self.covered_s = self._guessed_s = 0.0
 
     def update(self, sight: Sight, applied: Array, steps: float) -> None:
@@ -26,8 +26,8 @@ class Lookout:
             self.covered_s = max(0, self.covered_s - 2 * elapsed_s)
         elif presence < FOLLOWED or self.covered_s:
             self.covered_s += elapsed_s
-        if self.tracker and elapsed_s <= MAX_GAP_S and self.covered_s < self._most_covered_s + 1e-6:
-            self.tracker.update(sight, applied, steps)
+        if self.filter and elapsed_s <= MAX_GAP_S and self.covered_s < self._most_covered_s + 1e-6:
+            self.filter.update(sight, applied, steps)
         else:
             self._doubt = max(0, self._doubt - min(steps, 1)) if presence > FOUND else CONFIRM_STEPS
-            self.tracker, self.covered_s = None if self._doubt else Tracker(self._model, sight, applied), 0
+            self.filter, self.covered_s = None if self._doubt else StateFilter(self._model, sight, applied), 0

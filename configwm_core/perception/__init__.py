@@ -1,0 +1,1 @@
+"""From frames and joint states to a scene."""

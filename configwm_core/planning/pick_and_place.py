@@ -1,0 +1,259 @@
+"""Tasks for an arm: look, let the sequencer choose a move, play the skill, and look again before arriving."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from configwm_core.arrays import Array, Image
+from configwm_core.errors import InputError
+from configwm_core.goals.terms import At, Goal, Stays
+from configwm_core.model.arm_fit import read_fit
+from configwm_core.model.language import Language, means_everything
+from configwm_core.model.world_model import WorldModel
+from configwm_core.perception.detector import Detector
+from configwm_core.perception.edges import edge_harmonics
+from configwm_core.perception.tracker import Tracker
+from configwm_core.planning.hand_search import HandDynamics, HandSearch, Waypoint
+from configwm_core.planning.monitor import in_words
+from configwm_core.planning.sequencer import Impasse, Move, Sequencer
+from configwm_core.planning.settings import AgentSettings
+from configwm_core.planning.skill import Motion, Skill
+from configwm_core.planning.task import Refusal
+from configwm_core.robot.description import Robot
+from configwm_core.robot.hand import Hand
+from configwm_core.scene import Entity, Observation, Overlay, Scene
+from configwm_core.status import Status
+
+DUE = 0.85  # of a step since the last decision: frames do not come exactly a step apart
+SURE = 0.2  # widths: an object whose error is larger is looked at first
+LOOK_S = 0.4  # for late frames to show the hand where it is
+DISTURBED = 1.5  # tolerances, for the objects outside the task
+
+
+class PickAndPlace:
+    def __init__(self, model: WorldModel, language: Language, settings: AgentSettings, robot: Robot | None) -> None:
+        if settings.planner not in ("auto", "random", "still"):
+            raise InputError(f"an arm's model plans with 'auto', and not with '{settings.planner}'")
+        self.manifest, self.fit, self.settings, self._language = (
+            model.manifest,
+            read_fit(model.folder),
+            settings,
+            language,
+        )
+        assert self.manifest.robot
+        self.robot = robot or self.manifest.robot.fitted(self.manifest.robot, self.manifest.workspace)
+        self.detector, self.hand = Detector(model, self.fit), Hand(self.robot, self.fit.hand)
+
+    def encode(self, image: Image, query: str) -> Array:
+        """Not a number for an object that does not show."""
+        located = self._locate({next(iter(self.fit.cameras)): image})
+        poses = [located[name].pose if name in located else np.full(3, np.nan) for name in self._language.select(query)]
+        return np.concatenate(poses).astype(np.float32)
+
+    def begin(self, query: str, goal_images: dict[str, Image], rng: np.random.Generator) -> "PickAndPlaceTask":
+        names, shown, everything = self._language.select(query), self._locate(goal_images), means_everything(query)
+        if everything:
+            names = tuple(name for name in names if name in shown and self.fit.shapes[name].movable)
+        if fixed := [name for name in names if not self.fit.shapes[name].movable]:
+            raise Refusal(Status.STALLED, f"{in_words(fixed)} was never picked up in the recording, so it is not moved")
+        if absent := [name for name in names if name not in shown]:
+            raise Refusal(Status.TARGET_LOST, f"the goal image does not show {in_words(absent)}")
+        if not names:
+            raise Refusal(Status.TARGET_LOST, "the goal image does not show any object that can be moved")
+        terms = (At(name, shown[name].pose, 1 / (self.settings.arm.tolerance * shown[name].width)) for name in names)
+        return PickAndPlaceTask(self, Goal(tuple(terms)), everything)
+
+    def warm_up(self) -> None:
+        side = self.manifest.image_size
+        self._locate(dict.fromkeys(self.fit.cameras, np.zeros((side, side, 3), np.uint8)))
+
+    def _locate(self, images: dict[str, Image]) -> dict[str, Entity]:
+        return self.detector.locate_all(self.detector.detect(images))
+
+
+class PickAndPlaceTask:
+    def __init__(self, family: PickAndPlace, goal: Goal, everything: bool) -> None:
+        fit, arm, step_s = family.fit, family.robot.arm, family.robot.step_s
+        assert arm and arm.workspace
+        self._family, self._fit, self._everything, self._step_s = family, fit, everything, step_s
+        self._tracker = Tracker(family.detector, fit)
+        self._sequencer = Sequencer(goal, fit.table, np.array(fit.spots))
+        self._skill = Skill(fit, arm.workspace, step_s, self._tracker)
+        self._dynamics = HandDynamics(fit, step_s)
+        self._search = HandSearch(fit, arm, step_s, self._dynamics, family.settings.arm.search)
+        self._views = np.array([arm.park, *fit.views] if arm.park else fit.views)
+        self._motion, self._has_looked, self._is_done = self._run(), False, False
+        self._failures: Counter[str] = Counter()
+        self._observation: Observation
+        self._decided: tuple[Array, Array] | None = None  # the command and the hand's place at the last decision
+        self._actions: Array | None = None
+        self._since_s = 0.0
+        self.goal, self.activity, self.obstacle, self.moves = goal, in_words(list(goal.places)), "", 0
+        self.remaining: float | None = None
+
+    def observe(self, observation: Observation) -> Scene:
+        assert observation.joints is not None
+        self._observation, hand, tracker = observation, self._family.hand, self._tracker
+        self._since_s += observation.elapsed_s
+        self._skill.hand = hand.measure(observation.joints, observation.pose)
+        grip = float(observation.meanwhile[-1][hand.tool.grip_channel])
+        tracker.update(self._family.detector.detect(observation.images), self._skill.hand, grip, observation.elapsed_s)
+        if tracker.holds_unknown:
+            self.obstacle = "the gripper holds something that the camera does not show: take it out, and ask again"
+        surprise = "the hand does not move as it is told: it is blocked, or its joints are not those of the recording"
+        return Scene(tracker.objects, self._lost(), surprise if self._dynamics.is_surprised else "")
+
+    def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
+        return self._is_done and self.goal.error(scene) < 1
+
+    def act(self, scene: Scene) -> tuple[Array | None, bool]:
+        if self._decided and self._since_s < DUE * self._step_s:
+            return self._actions, False
+        hand, observation, state = self._family.hand, self._observation, self._skill.hand
+        assert observation.joints is not None
+        last = observation.meanwhile[-1]
+        if self._decided:
+            self._dynamics.update(
+                hand.commanded(self._decided[0], last, self._since_s), state.pose[:3] - self._decided[1]
+            )
+        self._decided, self._since_s = (last, state.pose[:3]), 0.0
+        if not (waypoint := self._next_waypoint(float(last[hand.tool.grip_channel]))):
+            self._actions = None
+            return None, False
+        self.remaining = round(float(np.linalg.norm(waypoint.offset[:3])), 2)
+        step = self._search.step(state, waypoint)
+        self._actions = hand.action(step, waypoint.grip, last, observation.joints, observation.pose)[None]
+        return self._actions, True
+
+    def pause(self) -> None:
+        self._decided = None
+
+    def overlay(self) -> Overlay:
+        detector, skill = self._family.detector, self._skill
+        camera = next(iter(detector.cameras.values()))
+        targets = np.zeros((0, 3)) if skill.target is None else skill.target[None]
+        path = np.vstack([skill.hand.pose[:3], targets])
+        goals = np.array([term.pose for term in self.goal.places.values()])
+        return Overlay(
+            detector.attention.max(0), [camera.project(path)], camera.project(targets), camera.project(goals)
+        )
+
+    def _next_waypoint(self, grip: float) -> Waypoint | None:
+        if np.isnan(self._skill.grip):
+            self._skill.grip = self._fit.grip.closed if self._tracker.held else grip
+        try:
+            return next(self._motion, None)
+        except Impasse as impasse:
+            self.obstacle = str(impasse)
+            return None
+
+    def _lost(self) -> str:
+        """The task's objects that are gone; or all, if none of those that should show does."""
+        tracker, covered_s = self._tracker, self._family.settings.covered_s
+        gone = [name for name, seconds in tracker.missing_s.items() if seconds > covered_s + 1e-6]
+        if any(entity.seen for entity in tracker.objects.values()):
+            gone = [name for name in gone if name in self.goal.places]
+        never_seen = [name for name in self.goal.places if name not in tracker.objects]
+        if never_seen and (self._has_looked or not tracker.held) and not self._may_hide(never_seen):
+            gone += never_seen
+        return in_words(gone) if gone else ""
+
+    def _may_hide(self, names: list[str]) -> bool:
+        """Whether objects that have not been seen yet may be behind the arm."""
+        spots = np.c_[self._fit.spots, np.full(len(self._fit.spots), self._fit.table)]
+        gaps = [camera.arm_gaps(spots, self._skill.hand.skeleton) for camera in self._family.detector.cameras.values()]
+        return not self._has_looked and bool((np.max(gaps, 0) < self._fit.arm_radius).any())
+
+    def _run(self) -> Motion:
+        tracker, places = self._tracker, self.goal.places
+        if not tracker.held:
+            yield from self._look_at(places)
+        self._has_looked = True
+        self._note_bystanders()
+        while True:
+            if move := self._next_move():
+                yield from self._make(move)
+                continue
+            if self.moves:
+                self._begin("withdrawing to look")
+                yield from self._skill.withdraw(self._views[0])
+                yield from self._wait(LOOK_S)
+            yield from self._look_at(places, now=True)
+            if not self._next_move():
+                self._check_bystanders()
+                self._is_done = True
+                yield from self._wait(self._step_s)
+                self._is_done = False
+
+    def _next_move(self) -> Move | None:
+        scene = Scene(self._tracker.objects)
+        for name, term in self.goal.places.items():
+            if name in scene.objects and term.error(scene) > 1:
+                self._skill.check_reach(name, term.pose, "'s goal")
+                self._skill.check_reach(name, scene.objects[name].pose, "")
+        return self._sequencer.next_move(scene, self._skill.hand.pose[:3])
+
+    def _make(self, move: Move) -> Motion:
+        tracker, skill, name = self._tracker, self._skill, move.name
+        if self._failures[name] >= self._family.settings.arm.attempts:
+            raise Impasse(f"the {name} could not be moved in {self._failures[name]} attempts")
+        if not tracker.held:
+            needed = [name, move.base] if move.base else [name]
+            if self._unsure(needed):
+                yield from self._look_at(needed)
+                if not (again := self._next_move()):
+                    return
+                move, name = again, again.name
+            self._begin(f"moving the {name}")
+            yield from skill.pick(name, skill.grasp_yaw(tracker.objects[name], self._edges(name), self._failures[name]))
+        self._failures[name] += 1
+        if tracker.held and tracker.held.name == name:
+            self._begin(f"moving the {name}")
+            yield from skill.place(move)
+        elif not tracker.held:
+            yield from skill.let_go()
+            tracker.doubt(name)
+
+    def _edges(self, name: str) -> Array:
+        """By the camera whose view of the object the arm is furthest from."""
+        entity, cameras = self._tracker.objects[name], self._family.detector.cameras
+        best = max(cameras, key=lambda it: cameras[it].arm_gaps(entity.pose[None], self._skill.hand.skeleton)[0])
+        return edge_harmonics(self._observation.images[best], cameras[best], entity)
+
+    def _unsure(self, names: Iterable[str], now: bool = False) -> bool:
+        """Whether one of the objects has not been seen well since it was last touched; or `now`, does not show."""
+        objects = [self._tracker.objects.get(name) for name in names]
+        return any(not it or it.std > SURE * it.width or (now and not it.seen) for it in objects)
+
+    def _look_at(self, names: Iterable[str], now: bool = False) -> Motion:
+        """Withdraw to one view after another, until the objects show."""
+        for view in self._views:
+            if self._unsure(names, now):
+                self._begin("withdrawing to look")
+            for motion in (self._skill.withdraw(view), self._wait(LOOK_S)):
+                while self._unsure(names, now) and (waypoint := next(motion, None)):
+                    yield waypoint
+
+    def _wait(self, seconds: float) -> Motion:
+        for _ in range(round(seconds / self._step_s)):
+            yield Waypoint(np.zeros(4), self._skill.grip, self._fit.skill.speed)
+
+    def _begin(self, activity: str) -> None:
+        self.activity = activity
+        self.moves += 1
+
+    def _note_bystanders(self) -> None:
+        """The objects outside the task are to stay where they are."""
+        tolerance = DISTURBED * self._family.settings.arm.tolerance
+        others = [it for it in self._tracker.objects.values() if it.name not in self.goal.places and not it.held]
+        self.goal = Goal((*self.goal.terms, *(Stays(it.name, it.pose, 1 / (tolerance * it.width)) for it in others)))
+        self._check_bystanders()
+
+    def _check_bystanders(self) -> None:
+        scene = Scene(self._tracker.objects)
+        others = [name for name in scene.objects if name not in self.goal.places]
+        if self._everything and (unplaced := [name for name in others if self._fit.shapes[name].movable]):
+            raise Impasse(f"the goal image does not show where to put {in_words(unplaced)}")
+        if moved := [term.name for term in self.goal.terms if term.name in others and term.error(scene) >= 1]:
+            raise Impasse(f"the task is done, but {in_words(moved)} did not stay in place")

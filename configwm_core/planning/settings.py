@@ -1,0 +1,26 @@
+"""The settings of an agent."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from configwm_core.planning.auto import SearchSettings
+from configwm_core.planning.monitor import ArrivalSettings
+from configwm_core.planning.published import PublishedSettings
+from configwm_core.settings import Settings
+
+
+class ArmSettings(Settings):
+    search: bool = True  # false plays the skill's steps as they are
+    tolerance: float = Field(0.33, gt=0, le=2)  # of an object's width
+    attempts: int = Field(4, ge=1, le=100)  # failed moves of one object, before giving up
+
+
+class AgentSettings(Settings):
+    planner: Literal["auto", "cem", "rank", "ap_cem", "ap_rank", "direct", "random", "still"] = "auto"
+    timeout_s: PositiveFloat = 60.0
+    covered_s: float = Field(1.0, ge=0, le=1)  # how long the prediction may stand in for an object that is covered
+    search: SearchSettings = SearchSettings()
+    arrival: ArrivalSettings = ArrivalSettings()
+    published: PublishedSettings = PublishedSettings()
+    arm: ArmSettings = ArmSettings()

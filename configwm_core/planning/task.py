@@ -1,0 +1,54 @@
+"""What the agent and the monitor ask of a task under way, and of the family of models that made it."""
+
+from typing import Protocol
+
+import numpy as np
+
+from configwm_core.arrays import Array, Image
+from configwm_core.goals.terms import Goal
+from configwm_core.scene import Observation, Overlay, Scene
+from configwm_core.status import Status
+
+
+class Refusal(Exception):
+    """A task that was understood cannot be begun."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Task(Protocol):
+    goal: Goal
+    activity: str  # what it is doing, in words
+    obstacle: str  # why it cannot go on, once it has given up
+    moves: int  # begun so far; progress is counted anew in each
+    remaining: float | None  # how much of the present move is left, if that is known
+
+    def observe(self, observation: Observation) -> Scene: ...
+
+    def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
+        """Whether to stand still and confirm the goal. `idle_s` is the time without progress."""
+        ...
+
+    def act(self, scene: Scene) -> tuple[Array | None, bool]:
+        """Actions (T, A) from now on, or None to rest; and whether they come from a new decision."""
+        ...
+
+    def pause(self) -> None:
+        """Called in place of `act` while the robot stands still."""
+        ...
+
+    def overlay(self) -> Overlay: ...
+
+
+class Family(Protocol):
+    def begin(self, query: str, goal_images: dict[str, Image], rng: np.random.Generator) -> Task:
+        """Raises `UnknownQuery` or `Refusal`."""
+        ...
+
+    def encode(self, image: Image, query: str) -> Array: ...
+
+    def warm_up(self) -> None:
+        """Do the work of one frame, on a blank picture."""
+        ...

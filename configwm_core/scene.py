@@ -1,0 +1,50 @@
+"""What the robot senses, and what perception makes of it."""
+
+from dataclasses import dataclass
+
+from configwm_core.arrays import Array, Image
+
+
+@dataclass(frozen=True)
+class Observation:
+    images: dict[str, Image]  # by camera, cropped; the first camera comes first
+    joints: Array | None  # (J,) in the order of `Robot.joints`
+    pose: Array | None  # (7,) from the pose topic
+    elapsed_s: float  # since the observation before
+    applied: Array  # (A,) obeyed in that time
+    delay_s: float  # until a plan can start
+    meanwhile: Array  # (any, A) obeyed in that time
+
+
+@dataclass(frozen=True)
+class Entity:
+    """An object. A model that knows no metres has a single one, whose pose is its whole state."""
+
+    name: str
+    pose: Array  # for an arm, x, y and z of its centre
+    std: float = 0.0  # expected error of the pose
+    width: float = 0.0
+    height: float = 0.0
+    seen: bool = True  # in this frame
+    held: bool = False
+
+    @property
+    def top(self) -> float:
+        return float(self.pose[2] + self.height / 2)
+
+
+@dataclass(frozen=True)
+class Scene:
+    objects: dict[str, Entity]
+    lost: str = ""  # what the task needs and the camera should show, but does not
+    surprise: str = ""  # what went against the model's prediction
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """What to draw on the first camera's cropped picture, with x and y from -1 to 1."""
+
+    attention: Array  # (rows, columns) from 0 to 1
+    paths: list[Array]  # each (T, 2)
+    targets: Array  # (N, 2) aimed at on the way
+    goals: Array  # (N, 2)
