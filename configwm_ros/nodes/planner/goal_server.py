@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.task import Future
 
-from configwm_core.arrays import Image
 from configwm_core.errors import InputError
 from configwm_core.robot.camera import decode
 from configwm_core.status import Status
+from configwm_ros.nodes.planner.cameras import Images
 
 if TYPE_CHECKING:
     from configwm_ros.nodes.planner.node import PlannerNode
@@ -42,14 +42,17 @@ class GoalServer:
             result_timeout=RESULT_KEPT_S,
         )
 
-    def _goal(self, request: Any) -> Image:
-        goals, has_image = self._planner.goals, bool(request.image.width or len(request.image.data))
+    def _goal(self, request: Any) -> Images:
+        goals, cameras = self._planner.goals, self._planner.pilot.cameras
+        has_image = bool(request.image.width or len(request.image.data))
         if has_image + bool(request.file) + bool(request.name) > 1:
             raise InputError("give only one of image, file and name; to keep a goal under a name, use save_as")
         if has_image:
-            return decode(request.image)
-        if request.file or request.name:
-            return goals.read(request.file) if request.file else goals.load(request.name)
+            return {cameras.first: decode(request.image)}
+        if request.file:
+            return {cameras.first: goals.read(request.file)}
+        if request.name:
+            return {cameras.first: goals.load(request.name)} | goals.load_others(request.name, cameras.others)
         if self._planner.goal is None:
             raise InputError(NO_GOAL)
         return self._planner.goal
@@ -60,9 +63,11 @@ class GoalServer:
         try:
             goal = self._goal(request)
             if request.query:
-                planner.agent.language.resolve(request.query)
+                planner.agent.language.select(request.query)
             if request.save_as:
-                planner.goals.save(request.save_as, goal, request.overwrite)
+                others = dict(goal)
+                first = others.pop(planner.pilot.cameras.first)
+                planner.goals.save(request.save_as, first, request.overwrite, others)
         except InputError as error:
             response.message = str(error)
             return response

@@ -1,6 +1,10 @@
-"""The goals folder: goal images that outlive a restart. Nothing outside it is read or written."""
+"""The goals folder: goal images that outlive a restart. Nothing outside it is read or written.
+
+A saved goal is NAME.png from the first camera, and NAME.CAMERA.png from each other camera that it has.
+"""
 
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import cv2
@@ -31,21 +35,31 @@ class Goals:
             raise InputError(f"cannot read the goal {file[:200]!r}: {str(error)[:300]}") from None
 
     def load(self, name: str) -> Image:
+        """The first camera's image."""
         if not self._path(name).is_file():
-            saved = ", ".join(sorted(path.stem for path in self.folder.glob("*.png"))[:50]) or "none"
-            raise InputError(f"no goal is saved as '{name}' in {self.folder} (saved: {saved})")
+            names = sorted(path.stem for path in self.folder.glob("*.png") if "." not in path.stem)
+            raise InputError(
+                f"no goal is saved as '{name}' in {self.folder} (saved: {', '.join(names[:50]) or 'none'})"
+            )
         return self.read(self._path(name).name)
 
-    def save(self, name: str, image: Image, overwrite: bool = False) -> None:
+    def load_others(self, name: str, cameras: Iterable[str]) -> dict[str, Image]:
+        """The images that the goal has from those cameras."""
+        paths = {camera: self._path(name).with_suffix(f".{camera}.png") for camera in cameras}
+        return {camera: self.read(path.name) for camera, path in paths.items() if path.is_file()}
+
+    def save(self, name: str, image: Image, overwrite: bool = False, others: Mapping[str, Image] | None = None) -> None:
+        """In this order, an interrupted save never leaves views of two different goals."""
         path = self._path(name)
         if path.exists() and not overwrite:
             raise InputError(f"a goal is already saved as '{name}': choose another name, or set overwrite")
-        partial = path.with_suffix(".partial")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            partial.unlink(missing_ok=True)
-            partial.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
-            partial.replace(path)
+            for old in self.folder.glob(f"{name}.*.png"):
+                old.unlink()
+            _write(path, image)
+            for camera, view in (others or {}).items():
+                _write(path.with_suffix(f".{camera}.png"), view)
         except OSError as error:
             raise InputError(f"cannot save the goal in {self.folder}: {error.strerror}") from None
 
@@ -53,3 +67,10 @@ class Goals:
         if not re.fullmatch(r"\w[\w -]{0,59}", name):
             raise InputError(f"a goal's name is up to 60 letters, digits, spaces, '_' or '-', not {name[:80]!r}")
         return self.folder / f"{name}.png"
+
+
+def _write(path: Path, image: Image) -> None:
+    partial = path.with_suffix(".partial")
+    partial.unlink(missing_ok=True)
+    partial.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+    partial.replace(path)

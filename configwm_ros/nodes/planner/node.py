@@ -12,7 +12,6 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings
-from configwm_core.arrays import Image
 from configwm_core.errors import InputError
 from configwm_core.model.graph import Device
 from configwm_core.robot.camera import decode
@@ -20,9 +19,11 @@ from configwm_core.robot.choice import choose_robot
 from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL
+from configwm_ros.nodes.planner.cameras import Images
 from configwm_ros.nodes.planner.goal_server import GoalServer
 from configwm_ros.nodes.planner.goals import Goals
-from configwm_ros.nodes.planner.pilot import Pilot, Task
+from configwm_ros.nodes.planner.pilot import Pilot
+from configwm_ros.nodes.planner.task import Task
 from configwm_ros.wiring.link import GuardLink
 from configwm_ros.wiring.messages import LATCHED, NEWEST, status_message
 from configwm_ros.wiring.node import Node, run
@@ -52,6 +53,7 @@ class PlannerNode(Node[Parameters]):
         validate(AgentSettings, settings, "agent")  # or a key such as `seed` would collide with those below
         self.agent = Agent.load(
             params.model,
+            robot=self.robot,
             device=params.device,
             seed=params.seed,
             aliases=params.aliases,
@@ -59,8 +61,9 @@ class PlannerNode(Node[Parameters]):
             **settings,
         )
         unfit = self._too_slow()
+        self._check_cameras()
         self.goals = Goals(Path(params.goals or Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")))
-        self.goal: Image | None = None
+        self.goal: Images | None = None
         self._status, self._said = (Status.IDLE, "starting"), False
         self._was_lost = self._was_disarmed = False
         self._queries: Any = None
@@ -91,18 +94,28 @@ class PlannerNode(Node[Parameters]):
             return self.link.problem
         return ""
 
-    def set_goal(self, goal: Image) -> None:
+    def set_goal(self, goal: Images) -> None:
         self.goal = goal
-        self.pilot.views.set_goal(goal)
+        self.pilot.views.set_goal(goal[self.pilot.cameras.first])
 
     def retarget(self) -> None:
         """A new goal serves the query that is waiting or running. By itself it moves nothing."""
         if (task := self.pilot.task) and task.goal is not self.goal:
             self.pilot.begin(Task(task.query, self.goal, task.token, task.on_status, task.on_end))
 
+    def _check_cameras(self) -> None:
+        """An arm's model has a calibration for each camera of its recording."""
+        manifest, given = self.agent.model.manifest, list(self.robot.fixed_cameras)
+        if manifest.family == "arm" and manifest.robot and given != (known := list(manifest.robot.fixed_cameras)):
+            raise InputError(
+                f"the model knows the fixed cameras {', '.join(known)}, but the robot file has {', '.join(given)}: "
+                "use the names and the order of its recording"
+            )
+
     def _too_slow(self) -> str:
         """Each plan has to last until the next one arrives."""
-        budget_s = (self.robot.max_age_s - self.robot.camera.delay_s) / 2
+        delay_s = max(camera.delay_s for camera in self.robot.fixed_cameras.values())
+        budget_s = (self.robot.max_age_s - delay_s) / 2
         for _ in range(3):
             if (latency_s := self.agent.warm_up()) < budget_s:
                 return ""
@@ -138,15 +151,17 @@ class PlannerNode(Node[Parameters]):
             self.goal = None  # the next query must not go to a goal that the sender meant to replace
             self.pilot.end(Status.FAULT, f"cannot read the goal image: {error}")
             return
-        if self.goal is None or not np.array_equal(goal, self.goal):
-            self.set_goal(goal)
+        first = self.pilot.cameras.first
+        if self.goal is None or not np.array_equal(goal, self.goal[first]):
+            self.set_goal({first: goal})
             self.retarget()
 
     def _on_capture(self, _: Any, response: Any) -> Any:
+        cameras = self.pilot.cameras
         try:
-            if (problem := self.pilot.camera_problem()) or not self.pilot.frame:
+            if problem := cameras.problem():
                 raise InputError(problem)
-            self.set_goal(decode(self.pilot.frame.message))
+            self.set_goal(cameras.decode(cameras.frames()))
         except InputError as error:
             response.message = str(error)
             return response
@@ -166,8 +181,8 @@ class PlannerNode(Node[Parameters]):
         if is_lost and self._queries and not self._was_lost:
             self._listen()  # drops queries sent while this node was away, which DDS would still deliver
         if task and task.token != link.token:
-            camera = self.pilot.camera_problem() if link.token else ""
-            self.pilot.end(Status.CANCELLED if link.is_disarmed else Status.FAULT, camera or link.problem)
+            cause = self.pilot.problem() if link.token else ""
+            self.pilot.end(Status.CANCELLED if link.is_disarmed else Status.FAULT, cause or link.problem)
         elif not task and (self._status[0] is Status.IDLE or (link.token and self._was_disarmed)):
             self._say(Status.IDLE, "ready for a query" if link.token else link.problem)
         elif self._was_lost and not is_lost:
@@ -186,21 +201,23 @@ class PlannerNode(Node[Parameters]):
             self.get_logger().info(message.data)
 
     def _report(self) -> None:
-        pilot, camera = self.pilot, self.pilot.camera_problem() or self.pilot.stutter()
-        if camera and time.monotonic() > self._started + OPEN_AFTER_S:
-            self.get_logger().warning(camera, throttle_duration_sec=10)
+        pilot, cameras, frame = self.pilot, self.pilot.cameras, self.pilot.cameras.newest
+        problem = pilot.problem() or pilot.stutter()
+        if problem and time.monotonic() > self._started + OPEN_AFTER_S:
+            self.get_logger().warning(problem, throttle_duration_sec=10)
         values = {
             "status": self._status[0],
             "query": pilot.task.query[:200] if pilot.task else "",
-            "frame rate (Hz)": round(pilot.feed.rate_hz, 1),
-            "frame age (ms)": round((pilot.frame.arrived - pilot.frame.captured) * 1e3, 1) if pilot.frame else "",
+            "frame rate (Hz)": round(cameras.feeds[cameras.first].rate_hz, 1),
+            **{f"frame rate of {name} (Hz)": round(cameras.feeds[name].rate_hz, 1) for name in cameras.others},
+            "frame age (ms)": round((frame.arrived - frame.captured) * 1e3, 1) if frame else "",
             "latency (ms)": round(float(np.median(pilot.latencies_s)) * 1e3, 1),
             "dropped frames": pilot.dropped,
             "skipped frames": pilot.skipped,
             "distance to goal": round(float(pilot.distance), 2),
             "provider": self.agent.model.provider,
         }
-        self.diagnose(self.link.unfit or camera, status_message(*self._status).data, values)
+        self.diagnose(self.link.unfit or problem, status_message(*self._status).data, values)
 
 
 def main() -> None:

@@ -1,59 +1,34 @@
-"""The control loop: newest frame in, plan out. Only `_load` and `_work` touch the agent, and they run on the worker."""
+"""The control loop: newest frames in, plan out. Only `_load` and `_work`, on the worker, drive the agent."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from configwm_core.agent import Agent, Plan
-from configwm_core.arrays import Image
 from configwm_core.errors import InputError, UnknownQuery
-from configwm_core.planning.lookout import MAX_GAP_S
-from configwm_core.robot.camera import decode
+from configwm_core.perception.visibility import MAX_GAP_S
+from configwm_core.pixels import WHOLE
 from configwm_core.robot.description import Robot
-from configwm_core.robot.freeze import FreezeWatch
 from configwm_core.status import Status
-from configwm_ros.nodes.planner.obeyed import Obeyed
+from configwm_ros.nodes.planner.cameras import Cameras, Frames, oldest
+from configwm_ros.nodes.planner.command_history import CommandHistory
+from configwm_ros.nodes.planner.measured_state import MeasuredState
+from configwm_ros.nodes.planner.task import Step, Task
 from configwm_ros.nodes.planner.view import Views
 from configwm_ros.nodes.planner.worker import Worker
-from configwm_ros.wiring.feed import CameraFeed, Frame
+from configwm_ros.wiring.feed import Frame
 from configwm_ros.wiring.link import GuardLink
 from configwm_ros.wiring.node import Node
 
 LOST_S = 5.0  # an object out of sight for this long ends the task, so that the robot never sets off much later
 WAIT_S = 30.0  # nor does a query wait longer for its goal
 GLANCE_S = 1.0  # with no task and no viewer, a frame this often is enough to report frames that cannot be read
-
-
-@dataclass(eq=False)
-class Task:
-    query: str
-    goal: Image | None  # none while the query waits for one
-    token: str
-    on_status: Callable[[Status, float], None] = lambda *_: None  # with the distance to the goal
-    on_end: Callable[[Status, str], None] = lambda *_: None
-    began: float = field(default_factory=time.monotonic)
-    frame_at: float = -math.inf  # capture of the last frame planned on
-    sent_at: float = math.inf  # of its first plan
-    seen_at: float = field(default_factory=time.monotonic)
-
-
-@dataclass
-class Step:
-    """One frame's trip through the worker. Without a task it is only decoded."""
-
-    frame: Frame
-    task: Task | None = None
-    timing: dict[str, Any] = field(default_factory=dict)  # for `Agent.step`
-    began: float = field(default_factory=time.monotonic)
-    image: Image | None = None
-    unreadable: str = ""  # why there is no image
-    plan: Plan | None = None
+SAME_MOMENT_S = 0.005  # in lockstep, between the stamps of a frame and of its joint state
 
 
 class Pilot:
@@ -63,18 +38,19 @@ class Pilot:
         self._agent, self._robot, self._link, self._say = agent, robot, link, say
         self._lockstep: bool = node.params.lockstep
         self.task: Task | None = None
-        self.frame: Frame | None = None
         self.dropped, self.skipped, self.distance = 0, 0, math.nan
         self.latencies_s: deque[float] = deque([0.0], maxlen=50)
         self._loaded: Task | None = None
-        self._decoded: Frame | None = None
+        self._decoded: Frame | None = None  # of the first camera, as is `_previous`
+        self._previous: Frame | None = None
         self._unreadable = ""
-        self._obeyed = Obeyed(node, robot)
         self._holds = any(axis.is_held for axis in robot.axes)
-        self._freeze = FreezeWatch(robot, self._obeyed)
-        self.views = Views(node, agent.model.manifest)
-        self.feed = CameraFeed(node, robot.camera, self._on_frame)
-        self.worker = Worker(node, self._advance, lambda error: self.end(Status.FAULT, f"the model failed: {error!r}"))
+        recorded = agent.model.manifest.robot
+        self._state = MeasuredState(node, robot, bool(recorded and recorded.arm), self._on_state)
+        self._history = CommandHistory(node, robot, self._state)
+        self.cameras = Cameras(node, robot, self._history, self._state, self._on_frame)
+        self.views = Views(node, agent.pixels, recorded.camera.crop if recorded else WHOLE)
+        self.worker = Worker(node, self._advance, self._on_error)
         node.every(0.1, self._watch)
 
     def begin(self, task: Task) -> None:
@@ -89,25 +65,13 @@ class Pilot:
         if task:
             task.on_end(status, reason)
 
-    def camera_problem(self) -> str:
-        if silent := self.feed.problem(self._robot.max_age_s):  # in lockstep, no frame comes until the plan has
-            return silent
-        if self._unreadable:
-            return f"camera frames are dropped: {self._unreadable}"
-        if self._freeze.is_frozen:
-            return "the camera is frozen: its picture stayed the same while the robot was driven"
-        if self.frame and (age_s := self.frame.arrived - self.frame.captured) >= self._robot.max_age_s:
-            return (
-                f"camera frames arrive {age_s:.2f} s old and 'max_age_s' is {self._robot.max_age_s:g}: "
-                "if their stamps are wrong, set the camera's 'use_stamps: false' and its 'delay_s'"
-            )
-        return ""
+    def problem(self) -> str:
+        """Why there is nothing to plan on."""
+        return self.cameras.problem() or self._unreadable or self._state.problem()
 
     def stutter(self) -> str:
         """A warning if plans would expire before the next one comes."""
-        if not self.frame or not self.feed.rate_hz:
-            return ""
-        needed_s = self.frame.arrived - self.frame.captured + 1 / self.feed.rate_hz + np.median(self.latencies_s)
+        needed_s = self.cameras.needed_age_s() + np.median(self.latencies_s)
         if needed_s < self._robot.max_age_s:
             return ""
         return f"the robot will stop between frames: raise the camera's rate, or 'max_age_s' above {needed_s:.2f}"
@@ -118,64 +82,80 @@ class Pilot:
             self._link.stop(task.token)
         return task
 
-    def _on_frame(self, frame: Frame) -> None:
-        self.skipped += self.task is not None and self.frame is not self._decoded
-        self.frame = frame
-        self._freeze.see(frame.message.data, frame.captured)
+    def _on_frame(self, camera: str) -> None:
+        if camera == self.cameras.first:
+            self.skipped += self.task is not None and self._previous is not self._decoded
+            self._previous = self.cameras.newest
         self._advance()
+
+    def _on_state(self) -> None:
+        if self._lockstep:  # no later frame would come to try again
+            self._advance()
 
     def _watch(self) -> None:
         if not (task := self.task):
             return
         robot, now = self._robot, time.monotonic()
-        silent = self._obeyed.silent_since(task.began)
+        silent = self._history.silent_since(task.began)
         if task.goal is None:
             if now > task.began + WAIT_S:
                 self.end(Status.TIMED_OUT, f"no goal image came within {WAIT_S:g} s of the query")
         elif now > max(task.began, task.frame_at) + robot.max_age_s + robot.resume_within_s:
-            self.end(Status.FAULT, self.camera_problem() or "the model gave no plan in time")
+            self.end(Status.FAULT, self.problem() or "the model gave no plan in time")
         elif silent and not self._link.is_dry_run and now > task.sent_at + robot.max_age_s + robot.camera.frozen_s:
             self.end(Status.FAULT, f"no command comes back on {silent[0]}: check 'obeyed_topic' and its type")
 
     def _advance(self) -> None:
         """Give the worker its next job, if it is free and there is one."""
-        task, frame = self.task, self.frame
-        if task and task.goal is not None and self._freeze.is_frozen:
-            self.end(Status.FAULT, self.camera_problem())
+        task = self.task
+        if task and task.goal is not None and self.cameras.is_frozen:
+            self.end(Status.FAULT, self.problem())
         elif self.worker.is_busy:
             return
         elif task and task is not self._loaded:
             self._loaded = task
             self.worker.submit(partial(self._load, task), partial(self._on_loaded, task))
-        elif frame and (step := self._next_step(task, frame)):
-            self._decoded = frame
+        elif (frames := self.cameras.frames()) and (step := self._next_step(task, frames)):
+            self._decoded = self.cameras.newest
             self.worker.submit(partial(self._work, step), self._on_step)
 
-    def _next_step(self, task: Task | None, frame: Frame) -> Step | None:
-        now, is_new = time.monotonic(), frame is not self._decoded
-        if task and task.goal is not None and frame.captured > max(task.frame_at, now - self._robot.max_age_s):
-            return Step(frame, task, self._timing(task, frame)) if is_new or not self._unreadable else None
-        is_due = not self._decoded or now > self._decoded.arrived + GLANCE_S
-        return Step(frame) if is_new and (is_due or self.views.wanted) else None
+    def _next_step(self, task: Task | None, frames: Frames) -> Step | None:
+        first = frames[self.cameras.first]
+        is_new = first is not self._decoded
+        if task and task.goal is not None and self._can_plan(task, frames):
+            if self._unreadable and not is_new:
+                return None
+            return Step(frames, task, self._timing(task, first.captured) | self._state.for_agent())
+        is_due = not self._decoded or time.monotonic() > self._decoded.arrived + GLANCE_S
+        return Step(frames) if is_new and (is_due or self.views.wanted) else None
 
-    def _timing(self, task: Task, frame: Frame) -> dict[str, Any]:
+    def _can_plan(self, task: Task, frames: Frames) -> bool:
+        captured = frames[self.cameras.first].captured
+        if captured <= task.frame_at or self._state.problem():
+            return False
+        if self._lockstep:  # everything must be from after the simulator's last step
+            is_measured = self._state.measured_at > captured - SAME_MOMENT_S
+            return is_measured and self.cameras.are_usable(frames, task.frame_at)
+        return self.cameras.are_usable(frames, time.monotonic() - self._robot.max_age_s)
+
+    def _timing(self, task: Task, then: float) -> dict[str, Any]:
         """What the robot obeyed since the last frame, and what it obeys before the plan can reach it."""
         if self._lockstep:
-            return {}
-        then = frame.captured
+            return {"applied": self._history.during(then, then)} if self._holds else {}
         elapsed_s = then - task.frame_at if task.frame_at > -math.inf else self._robot.step_s
         delay_s = min(time.monotonic() - then + float(np.median(self.latencies_s)), MAX_GAP_S)
         return {
             "elapsed_s": elapsed_s,
-            "applied": self._obeyed.during(then - elapsed_s, then),
+            "applied": self._history.during(then - elapsed_s, then),
             "delay_s": delay_s,
-            "meanwhile": self._obeyed.in_half_steps(then, then + delay_s),
+            "meanwhile": self._history.in_half_steps(then, then + delay_s),
         }
 
     def _load(self, task: Task) -> tuple[Status, str]:
         try:
             if task.goal is None:
-                return Status.IDLE, f"waiting for a goal image for the {self._agent.language.resolve(task.query).name}"
+                names = self._agent.language.select(task.query)
+                return Status.IDLE, f"waiting for a goal image for the {', the '.join(names)}"
             self._agent.set_task(task.query, task.goal)
         except InputError as error:
             return Status.UNKNOWN_QUERY if isinstance(error, UnknownQuery) else Status.FAULT, str(error)
@@ -189,37 +169,41 @@ class Pilot:
 
     def _work(self, step: Step) -> Step:
         try:
-            step.image = decode(step.frame.message)
+            images = self.cameras.decode(step.frames)
+            if not step.task:
+                self._agent.pixels(images)  # refuses frames that do not fit an arm's calibration
         except InputError as error:
             step.unreadable = str(error)
-        else:
-            step.plan = self._agent.step(step.image, **step.timing) if step.task else None
+            return step
+        step.images = images
+        step.plan = self._agent.step(images, **step.inputs) if step.task else None
         return step
 
+    def _on_error(self, error: Exception) -> None:
+        self.end(Status.FAULT, str(error) if isinstance(error, InputError) else f"the model failed: {error!r}")
+
     def _on_step(self, step: Step) -> None:
-        task, image, plan, self._unreadable = step.task, step.image, step.plan, step.unreadable
-        if image is None:
+        task, images, plan, self._unreadable = step.task, step.images, step.plan, step.unreadable
+        if images is None:
             self.dropped += 1
             return
         if plan and task and task is self.task:
-            if task.goal is not None and not _same_shape(image, task.goal):
-                sizes = f"the goal is {_size(task.goal)} and the camera {_size(image)}"
-                self.end(Status.FAULT, f"{sizes}: use an uncropped frame of it")
+            if misfit := task.misfit(images):
+                self.end(Status.FAULT, misfit)
             else:
-                self._follow(task, plan, step.frame.captured, step.timing.get("delay_s", 0.0))
+                self._follow(task, plan, step)
                 if plan.searched:
                     self.latencies_s.append(time.monotonic() - step.began)
-        self.views.show(image, step.frame.message.header, plan)
+        first = self.cameras.first
+        self.views.show(images[first], step.frames[first].message.header, plan)
 
-    def _follow(self, task: Task, plan: Plan, captured: float, delay_s: float) -> None:
-        now = time.monotonic()
+    def _follow(self, task: Task, plan: Plan, step: Step) -> None:
+        now, captured = time.monotonic(), step.frames[self.cameras.first].captured
         task.frame_at = now if self._lockstep else captured
         self.distance = plan.distance
-        if plan.status is Status.MOVING and not plan.decision and self._holds:
-            self._link.stop(task.token)  # the agent rests at the last commanded pose, which the robot may have left
-        elif plan.status is Status.MOVING:
-            self._link.send(task.token, plan.actions[:1] if self._lockstep else plan.actions, captured, delay_s)
-            task.seen_at, task.sent_at = now, min(task.sent_at, now)
+        if plan.status is Status.MOVING:
+            task.seen_at = now
+            self._send(task, plan, oldest(step.frames), captured + step.inputs.get("delay_s", 0.0))
         elif plan.status is Status.TARGET_LOST and now < task.seen_at + LOST_S:
             self._link.stop(task.token)
         else:
@@ -228,11 +212,11 @@ class Pilot:
         self._say(plan.status, plan.reason)
         task.on_status(plan.status, plan.distance)
 
-
-def _size(image: Image) -> str:
-    return f"{image.shape[1]}x{image.shape[0]}"
-
-
-def _same_shape(image: Image, other: Image) -> bool:
-    """Frames are squeezed whole, so a picture of other proportions would put the goal somewhere else."""
-    return math.isclose(image.shape[0] * other.shape[1], other.shape[0] * image.shape[1], rel_tol=0.02)
+    def _send(self, task: Task, plan: Plan, captured: float, start: float) -> None:
+        """A plan expires with the oldest frame behind it."""
+        if plan.resting and self._holds and not (self._lockstep and task.sent_at < math.inf):
+            self._link.stop(task.token)  # the guard knows best how to hold a pose, and sends no grip that is a guess
+            return
+        actions = plan.actions[:1] if self._lockstep else plan.actions
+        self._link.send(task.token, actions, captured, start - captured)
+        task.sent_at = min(task.sent_at, time.monotonic())

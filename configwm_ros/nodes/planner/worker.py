@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
+from configwm_core.errors import InputError
 from configwm_ros.wiring.node import Node
 
 
@@ -34,7 +35,8 @@ class Worker:
             try:
                 self._results.put(partial(then, job()))
             except Exception as error:
-                traceback.print_exc()
+                if not isinstance(error, InputError):
+                    traceback.print_exc()
                 self._results.put(partial(self._on_error, error))
             self._done.trigger()
 

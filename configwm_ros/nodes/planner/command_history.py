@@ -12,25 +12,31 @@ from configwm_core.arrays import Array
 from configwm_core.errors import InputError
 from configwm_core.robot.commands import CommandLog, read_command
 from configwm_core.robot.description import Robot
+from configwm_ros.nodes.planner.hold import Hold
+from configwm_ros.nodes.planner.measured_state import MeasuredState
 from configwm_ros.wiring.messages import FROM_ANY, message_type
 from configwm_ros.wiring.node import Node
 
 
-class Obeyed(CommandLog):
-    def __init__(self, node: Node[Any], robot: Robot) -> None:
+class CommandHistory(CommandLog):
+    def __init__(self, node: Node[Any], robot: Robot, state: MeasuredState) -> None:
         super().__init__(robot)
-        self._node, self._middle = node, robot.action.middle
+        self._node, self._state = node, state
+        self._middle, self._columns = robot.action.middle, robot.columns
+        self._hold = Hold(robot)
         self._heard_at = [-math.inf] * len(robot.commands)
         for index, command in enumerate(robot.commands):
             node.create_subscription(message_type(command), command.obeyed, partial(self._hear, index), FROM_ANY)
+        node.every(0.1, lambda: self._hold.observe(state.positions(), time.monotonic()))
 
     def silent_since(self, moment: float) -> list[str]:
         return [command.obeyed for command, at in zip(self._robot.commands, self._heard_at, strict=True) if at < moment]
 
     def during(self, start: float, end: float) -> Array:
-        """(A,). A position or grip that has never been commanded is taken to be in the middle of its range."""
-        mean = self.mean(start, end)
-        return np.where(np.isnan(mean), self._middle, mean)
+        """(A,). A position or grip whose last command no longer holds is where it is measured to be."""
+        measured = self._state.positions()
+        obeyed = np.where(self._hold.is_lost(measured, time.monotonic()), measured, self.mean(start, end))
+        return np.where(np.isnan(obeyed), self._middle, obeyed)  # only a grip that has no joint to measure
 
     def in_half_steps(self, start: float, end: float) -> Array:
         """(T, A), evenly from `start` to `end`."""
@@ -38,9 +44,14 @@ class Obeyed(CommandLog):
         return np.array([self.during(*span) for span in pairwise(np.linspace(start, end, count + 1))])
 
     def _hear(self, index: int, message: Any) -> None:
-        command, now = self._robot.commands[index], time.monotonic()
+        now, columns = time.monotonic(), self._columns[index]
         try:
-            self.add(index, read_command(command, message), now)
-            self._heard_at[index] = now
+            values = read_command(self._robot.commands[index], message)
         except InputError as error:
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
+            return
+        if self._hold.is_lost(self._state.positions(), now)[columns].any():
+            self._logs[index].clear()  # or the moments before this command would be filled with the lost one
+        self.add(index, values, now)
+        self._hold.command(columns, values, now)
+        self._heard_at[index] = now
