@@ -13,28 +13,34 @@ from sensor_msgs.msg import Image as ImageMessage
 from configwm_core.arrays import Image
 from configwm_core.gif import write_gif
 from configwm_core.model.language import Language
-from configwm_core.model.manifest import locate
+from configwm_core.model.manifest import locate, read_manifest
 from configwm_core.robot.camera import decode
 from configwm_core.status import Status
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph
+from configwm_ros.nodes.planner.pilot import LOST_S
 from configwm_ros.wiring.guard_check import require_no_guard
 from configwm_ros.wiring.messages import NEWEST, seconds
 
-FRAME_S, SETTLE_S, ATTEMPTS = 0.1, 1.0, 3
+FRAME_S, ARM_FRAME_S = 0.1, 0.2  # between the frames of the GIF; an arm's task is longer
+SETTLE_S, ATTEMPTS = 1.0, 3
+OUTCOME_S = 300.0
 
 
 def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, Any]:
     *robot_nodes, sim = plan_graph(world=world, seed=seed)
     language = Language(locate(sim.parameters["model"]))
-    query = f"the {language.objects[0]}" if query is None else query
-    name = language.resolve(query).name
+    is_arm = read_manifest(sim.parameters["model"]).family == "arm"
+    if query is None:
+        query = "everything" if is_arm else f"the {language.objects[0]}"
+    names = language.select(query)
+    frame_s = ARM_FRAME_S if is_arm else FRAME_S
     out.mkdir(parents=True, exist_ok=True)
     print("Starting the planner, the guard and the simulator, unless a robot's guard is running.", file=sys.stderr)
     _keep_to_ourselves()
 
     frames: dict[int, Image] = {}
-    specs = [*robot_nodes, replace(sim, parameters=sim.parameters | {"object": name})]
+    specs = [*robot_nodes, sim if is_arm else replace(sim, parameters=sim.parameters | {"object": names[0]})]
     with Running(specs, "warn", stdout=sys.stderr, stdin=subprocess.DEVNULL) as nodes, Client() as client:
 
         def check() -> None:
@@ -43,7 +49,7 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
                     raise ChildProcessError(f"the {node} node stopped: see its message above, or run 'configwm doctor'")
 
         def keep(view: ImageMessage) -> None:
-            frames.setdefault(int(seconds(view.header.stamp) / FRAME_S), decode(view))
+            frames.setdefault(int(seconds(view.header.stamp) / frame_s), decode(view))
 
         client.node.create_timer(0.5, check)
         client.node.create_subscription(ImageMessage, "view", keep, NEWEST)
@@ -54,13 +60,13 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
             print(f"Asking for {query!r}.", file=sys.stderr)
             client.ask(query)
             client.until(lambda: "waiting for a goal" not in client.statuses[-1])
-            if (status := client.outcome()) != Status.FAULT:
+            if (status := _outcome(client)) != Status.FAULT:
                 break
             print(client.statuses[-1], file=sys.stderr)
             client.listen(SETTLE_S)
         client.listen(SETTLE_S)
-    error = client.truth["errors"].get(name)
-    write_gif(list(frames.values()), gif := out / "demo.gif", FRAME_S)
+    error = max((error for name, error in client.truth["errors"].items() if name in names), default=None)
+    write_gif(list(frames.values()), gif := out / "demo.gif", frame_s)
     return {
         "status": status,
         "reason": client.statuses[-1].partition(" - ")[2],
@@ -69,6 +75,16 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
         "query": query,
         "gif": str(gif),
     }
+
+
+def _outcome(client: Client) -> str:
+    """The task goes on after `target_lost` if what was hidden shows again in time."""
+    while (status := client.outcome(OUTCOME_S)) == Status.TARGET_LOST:
+        try:
+            client.until(lambda: client.status != Status.TARGET_LOST, LOST_S)
+        except TimeoutError:
+            break
+    return status
 
 
 def _keep_to_ourselves() -> None:

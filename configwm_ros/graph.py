@@ -17,7 +17,7 @@ from configwm_core.errors import InputError
 
 NAMESPACE = "configwm"
 SUPERVISED = {"CONFIGWM_SUPERVISED": "1"}  # a node with this in its environment ends when its parent does
-MODELS = {"push_t_table": "push_t", **{world: world for world in ("push_t", "two_room", "cube", "reacher")}}
+MODELS = {"push_t_table": "push_t", **{world: world for world in ("push_t", "two_room", "cube", "reacher", "so101")}}
 DEFAULT_WORLD, DEFAULT_MODEL = "push_t_table", "push_t"
 
 
@@ -50,7 +50,7 @@ def plan_graph(
 
     model: a model folder or a shipped name; by default the world's own
     robot: the robot file; without one, the simulator runs
-    world: push_t_table, push_t, two_room, cube or reacher; by default the model's own
+    world: push_t_table, push_t, two_room, cube, reacher or so101; by default the model's own
     distractors: look-alikes in the simulator, 0 to 8
     seed: of the simulator's first scene
     device: auto, cpu, cuda or tensorrt

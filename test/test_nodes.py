@@ -54,6 +54,12 @@ def test_the_demo_reaches_its_goal_and_writes_a_gif(ros_domain, tmp_path):
         assert gif.n_frames > 5
 
 
+def test_an_arm_moves_a_cube_to_its_place(ros_domain, tmp_path):
+    done = configwm("demo", "--world", "so101", "--query", "the red cube", "--out", tmp_path, "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["status"], result["success"]) == (0, "reached", True), done.stderr
+
+
 def test_the_demo_refuses_to_meet_a_guard(ros_domain, tmp_path):
     with running([NodeSpec("guard", {"robot": str(ROBOTS / "base_twist.yaml")})]) as rig:
         rig.call(SetBool, "enable", data=False)
@@ -161,6 +167,13 @@ def test_cameras_as_they_come(ros_domain, tmp_path):
         rig.node.destroy_publisher(publisher)
         publish("/cam", png, NEWEST)
         latest(rig, Image, "input_image", accept=shows(image[::-1]))
+        png.format = "yuv422_yuy2; jpeg compressed mono8"
+        diagnosis(rig, "as grey")
+
+
+def test_message_fields_are_checked_as_on_humble():
+    with pytest.raises(AssertionError, match="of type 'int'"):
+        Image(width=1.5)
 
 
 def test_a_model_too_slow_for_the_age_limit_is_refused_at_arming(ros_domain, tmp_path):

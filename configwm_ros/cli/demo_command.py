@@ -7,8 +7,12 @@ from configwm_ros.cli.output import Json, show
 
 
 def run(
-    world: Annotated[str, typer.Option(help="push_t_table, push_t, two_room, cube or reacher.")] = "push_t_table",
-    query: Annotated[str | None, typer.Option(help="What to move, such as 'the blue block'.")] = None,
+    world: Annotated[
+        str, typer.Option(help="push_t_table, push_t, two_room, cube, reacher or so101.")
+    ] = "push_t_table",
+    query: Annotated[
+        str | None, typer.Option(help="What to move, such as 'the blue block', or for an arm 'everything'.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Picks the scene and the goal.")] = 0,
     out: Annotated[Path, typer.Option(help="The folder for demo.gif.")] = Path("out"),
     as_json: Json = False,
