@@ -13,15 +13,15 @@ import hdf5plugin
 import numpy as np
 import pyarrow
 import pytest
+from bags import TYPES, clock, clock_frames, episodes, grey, header, image, steady, twist, write_bag
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.importing import Imported, import_data
 from configwm_core.data.inspection import Survey, problems
-from configwm_core.data.recording import type_store
 from configwm_core.data.resampling import MAX_INTERVAL, pick_frames
 from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
@@ -29,57 +29,6 @@ from configwm_core.learn.label.marks import Marks
 from configwm_core.robot.description import Robot
 
 SAMPLES = Path(__file__).parent / "samples"
-START = 1_700_000_000
-TYPES = {name.rpartition("/")[2]: kind for name, kind in type_store().types.items() if "msg/" in name}
-
-
-def header(at):
-    return TYPES["Header"](TYPES["Time"](*divmod(round((START + at) * 1e9), 10**9)), "")
-
-
-def image(pixels, stamp=-START, encoding="rgb8"):
-    height, width = pixels.shape[:2]
-    return TYPES["Image"](header(stamp), height, width, encoding, 0, 3 * width, pixels.ravel())
-
-
-def grey(level):
-    return np.full((32, 32, 3), level % 256, np.uint8)
-
-
-def twist(x, turn=0.0):
-    return TYPES["Twist"](TYPES["Vector3"](x, 0.0, 0.0), TYPES["Vector3"](0.0, 0.0, turn))
-
-
-def clock_frames(seconds=4.0, hz=30, lag=0.0, topic="/image"):
-    """Frames whose grey level is the time of their capture, in fiftieths of a second."""
-    return [(t + lag, topic, image(grey(round(50 * t)), t)) for t in np.arange(round(seconds * hz) + 1) / hz]
-
-
-def steady(seconds=4.0, topic="/cmd_vel"):
-    return [(t, topic, twist(0.2)) for t in np.arange(0, seconds, 0.05)]
-
-
-def write_bag(path, events, plugin=StoragePlugin.MCAP, compression=None):
-    writer, connections = Writer(path, version=8, storage_plugin=plugin), {}
-    if compression:
-        writer.set_compression(compression, CompressionFormat.ZSTD)
-    with writer:
-        for at, topic, message in sorted(events, key=lambda event: event[0]):
-            kind = message.__msgtype__
-            if topic not in connections:
-                connections[topic] = writer.add_connection(topic, kind, typestore=type_store())
-            writer.write(connections[topic], round((START + at) * 1e9), type_store().serialize_cdr(message, kind))
-    return path
-
-
-def episodes(source, **given):
-    out = source.with_name("data")
-    import_data([source], out, ImportSettings(size=32, **given))
-    return [Dataset(out).episode(number) for number in Dataset(out).numbers()]
-
-
-def clock(episode):
-    return episode.frames[:, 0, 0, 0] / 50
 
 
 @pytest.mark.parametrize("compression", [None, CompressionMode.FILE, CompressionMode.MESSAGE])
@@ -325,6 +274,6 @@ def test_the_stored_samples_open(tmp_path):
 
 def test_a_recording_from_a_later_release_is_refused(tmp_path):
     stored = (SAMPLES / "recording.mcap").read_bytes()
-    (tmp_path / "new.mcap").write_bytes(stored.replace(b"format_version\1\0\0\0001", b"format_version\1\0\0\0002"))
-    with pytest.raises(InputError, match="version 2"):
+    (tmp_path / "new.mcap").write_bytes(stored.replace(b"format_version\1\0\0\0001", b"format_version\1\0\0\0003"))
+    with pytest.raises(InputError, match="version 3"):
         episodes(tmp_path / "new.mcap")

@@ -1,9 +1,10 @@
 """`configwm import`: find each source's reader, and add the episodes that the dataset does not have yet."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from configwm_core.data.compatibility import difference
 from configwm_core.data.dataset import Dataset, Episode, Header, Timing
 from configwm_core.data.resampling import resample
 from configwm_core.data.sources.bags import read_bags
@@ -12,6 +13,9 @@ from configwm_core.data.sources.tables import HDF5_SUFFIXES, read_hdf5, read_ler
 from configwm_core.data.sources.take import ImportSettings, Take
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
+
+YEAR_2000_S = 946_684_800  # earlier times are a simulator's, and every recording has the same
+Span = tuple[str, float, float]  # the name of a recording, and the first and last time of an episode in it
 
 
 @dataclass
@@ -27,21 +31,30 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
     takes = _read(sources, settings)
     result = Imported(notes=[f"{take.name}: {take.note}" for take in takes if take.note])
     dataset = Dataset(out) if (out / "dataset.json").exists() else None
-    header = dataset.header if dataset else Header(action=takes[0].spec)
+    takes = [take for take in takes if len(take.times)]
+    if not takes:
+        raise _nothing_imported(result.notes)
+    first = next((take for take in takes if take.robot), takes[0])
+    header = dataset.header if dataset else _header(first)
     for take in takes:
-        if (theirs := take.spec.summary) != (ours := header.action.summary):
-            raise InputError(f"{take.name} has the actions {theirs}, but {out} has {ours}: choose a new folder")
+        if other := difference(_header(take), header):
+            raise InputError(
+                f"{take.name} does not fit {out if dataset else first.name}: it has {other}: choose a new folder"
+            )
     side, number, digests = settings.size, dataset.next_number() if dataset else 0, set()
     if dataset and (numbers := dataset.numbers()):
         side = dataset.episode(numbers[-1]).frames.shape[1]  # at another size, known episodes would pass for new
         digests = {_digest(dataset.source(known)) for known in numbers}
     if side != settings.size and "size" in settings.model_fields_set:
         result.notes.append(f"{out} keeps its frames of {side} pixels: for another --size, choose a new folder")
+    spans = _spans(dataset) if dataset and header.format_version == 1 else []
 
     for episode, timing in _episodes(takes, side, result.notes):
-        if _digest(episode.source) in digests:
+        if _digest(episode.source) in digests or _overlaps(episode, timing, spans):
             result.known += 1
             continue
+        if not header.robot:  # nothing would say which joints they are
+            episode = replace(episode, joints=None)
         dataset = dataset or Dataset.create(out, header)
         dataset.write_timing(number, timing)
         dataset.write_episode(number, episode)
@@ -50,8 +63,32 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
         result.episodes += 1
         result.frames += len(episode.frames)
     if not result.episodes + result.known:
-        raise InputError(f"nothing could be imported. {'. '.join(result.notes[:3])}")
+        raise _nothing_imported(result.notes)
     return result
+
+
+def _nothing_imported(notes: list[str]) -> InputError:
+    return InputError(f"nothing could be imported. {'. '.join(notes[:3])}")
+
+
+def _header(take: Take) -> Header:
+    return Header(action=take.spec, robot=take.robot, sizes=take.sizes)
+
+
+def _spans(dataset: Dataset) -> list[Span]:
+    """When each episode was recorded, if its times are dates."""
+    spans = []
+    for number in dataset.numbers():
+        if (timing := dataset.timing(number)) and timing.times[0] > YEAR_2000_S:
+            spans.append((_name(dataset.source(number)), timing.times[0], timing.times[-1]))
+    return spans
+
+
+def _overlaps(episode: Episode, timing: Timing, spans: list[Span]) -> bool:
+    """Whether most of it is there already. A version 1 dataset may hold it with other stamps, and so another digest."""
+    start, end = timing.times[0], timing.times[-1]
+    shared = (min(end, last) - max(start, first) for name, first, last in spans if name == _name(episode.source))
+    return bool(sum(max(seconds, 0) for seconds in shared) > (end - start) / 2)
 
 
 def _episodes(takes: Sequence[Take], side: int, notes: list[str]) -> Iterator[tuple[Episode, Timing]]:
@@ -61,6 +98,10 @@ def _episodes(takes: Sequence[Take], side: int, notes: list[str]) -> Iterator[tu
             for episode, timing in resample(take, side, notes):
                 yield episode, timing
                 bar.update(len(timing.times) - 1)
+
+
+def _name(source: str) -> str:
+    return source.rpartition(" ")[0]
 
 
 def _digest(source: str) -> str:

@@ -20,11 +20,12 @@ from configwm_core.errors import InputError
 from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings, validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA, TASK_TOPIC = "configwm", "/task_query"
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+JOINT_STATE, POSE = "sensor_msgs/msg/JointState", "geometry_msgs/msg/PoseStamped"
 SYNC_S = 0.25
-MAX_WAITING_FRAMES, MAX_WAITING = 10, 2000
+MAX_WAITING_FRAMES, MAX_WAITING = 10, 2000  # frames of each camera, and messages in all
 
 
 @cache
@@ -37,6 +38,11 @@ def absolute(topic: str) -> str:
     return topic if topic.startswith("/") else f"/configwm/{topic}"
 
 
+def needed_joints(robot: Robot) -> tuple[str, ...]:
+    """The joints that a recording must hold: an arm's model reads them, and a gripper's action cannot be overheard."""
+    return robot.joints if robot.arm or any(command.is_action for command in robot.commands) else ()
+
+
 class About(Settings):
     """What a recording says of itself, so that it imports with no robot file."""
 
@@ -46,8 +52,10 @@ class About(Settings):
 
     @classmethod
     def read(cls, stored: dict[str, str], path: Path) -> "About":
-        if (found := stored.get("format_version")) != str(FORMAT_VERSION):
-            raise InputError(f"{path} has format version {found} and this release reads {FORMAT_VERSION}: upgrade it")
+        if (found := stored.get("format_version")) not in map(str, range(1, FORMAT_VERSION + 1)):
+            raise InputError(
+                f"{path} has format version {found} and this release reads up to {FORMAT_VERSION}: upgrade it"
+            )
         return validate(cls, stored | {"robot": json.loads(stored["robot"])}, path)
 
     def stored(self) -> dict[str, str]:
@@ -71,7 +79,7 @@ class Recording:
         self._writer.start("ros2")
         self._writer.add_metadata(METADATA, about.stored())
         self._channels: dict[tuple[str, str], int] = {}
-        self._frame_slots = threading.Semaphore(MAX_WAITING_FRAMES)
+        self._frame_slots = threading.Semaphore(MAX_WAITING_FRAMES * len(about.robot.cameras))
         self._waiting: queue.Queue[Any] = queue.Queue()
         self._thread = threading.Thread(target=self._work)
         self._thread.start()

@@ -1,4 +1,4 @@
-"""From a recording at its camera's own rate to episodes with one frame a step."""
+"""From a recording at its cameras' own rates to episodes with one frame a step."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,22 +10,36 @@ import numpy as np
 
 from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Episode, Timing
-from configwm_core.data.sources.take import Take
+from configwm_core.data.recording import needed_joints
+from configwm_core.data.sources.take import Take, Video
 from configwm_core.errors import InputError
-from configwm_core.pixels import shrink
+from configwm_core.pixels import WHOLE, Crop, crop, shrink
 
 MIN_STEPS, MAX_STEPS = 8, 600  # of an episode: the upper limit bounds memory
 MIN_INTERVAL, MAX_INTERVAL = 0.4, 1.6  # steps between two frames of an episode; more is a gap
+MAX_SKEW = 0.7  # steps between a frame and another camera's
+NOTABLE_S = 1.0  # a smaller loss gets no note, since topics never start and end together
+
+Pictures = tuple[Image, ...]  # of one moment: the first fixed camera's, then those of `Take.views`
+Piece = tuple[list[int], list[Array]]  # the indices of an episode's frames, and each camera's frames
 
 
 def resample(take: Take, side: int, notes: list[str]) -> Iterator[tuple[Episode, Timing]]:
     """The episodes in `take`. What had to be left out is added to `notes`."""
     last_end = None
-    for indices, frames in _pieces(take, side, notes):
+    for indices, (frames, *views) in _pieces(take, side, notes):
         actions, times = step_actions(take, indices), take.times[indices[0] : indices[-1] + 1]
         digest = hashlib.sha256(frames.data)
         digest.update(actions.tobytes())
-        episode = Episode(frames, actions, take.task, f"{take.name} {digest.hexdigest()[:16]}")
+        episode = Episode(
+            frames=frames,
+            actions=actions,
+            task=take.task,
+            source=f"{take.name} {digest.hexdigest()[:16]}",
+            joints=_whole(take.joints, indices),
+            poses=_whole(take.poses, indices),
+            views=dict(zip(take.views, views, strict=True)),
+        )
         yield episode, Timing(times, 0 if last_end is None else abs(times[0] - last_end))
         last_end = times[-1]
 
@@ -59,36 +73,86 @@ def step_actions(take: Take, indices: Sequence[int]) -> Array:
     return (totals / np.where(held, np.diff(take.times[list(indices)])[:, None], take.spec.step_s)).astype(np.float32)
 
 
-def _pieces(take: Take, side: int, notes: list[str]) -> Iterator[tuple[list[int], Array]]:
-    """The indices and the frames of each episode: runs are split at frames that cannot be decoded."""
+def nearest_frames(times: Array, at: Array, max_skew_s: float) -> Array:
+    """For each of the times `at`, the index of the nearest of `times`, or -1 if none is near. Indices never fall."""
+    order = np.argsort(times, kind="stable")
+    ordered = times[order]
+    nearest = order[np.searchsorted((ordered[:-1] + ordered[1:]) / 2, at)]
+    nearest = np.where(np.abs(times[nearest] - at) <= max_skew_s, nearest, -1)
+    return np.where(nearest < np.maximum.accumulate(nearest), -1, nearest)
+
+
+def _whole(states: Array | None, indices: list[int]) -> Array | None:
+    return states[indices] if states is not None and np.isfinite(states[indices]).all() else None
+
+
+def _pieces(take: Take, side: int, notes: list[str]) -> Iterator[Piece]:
+    """Runs are split at frames that cannot be decoded."""
     if not len(take.times):
         return
-    runs = pick_frames(take.times, np.isfinite(take.actions.sum(1)), take.spec.step_s)
-    if not (runs := [run for run in runs if len(run) > MIN_STEPS]):
-        rate = (len(take.times) - 1) / max(np.ptp(take.times), 1e-9)
-        notes.append(
-            f"{take.name}: left out: its {len(take.times)} frames, at {rate:.3g} Hz, have no {MIN_STEPS} steps of "
-            f"{take.spec.step_s:g} s in a row with commands; for a slow camera raise --step"
-        )
+    skew_s = MAX_SKEW * take.spec.step_s
+    partners = {name: nearest_frames(view.times, take.times, skew_s) for name, view in take.views.items()}
+    if not (runs := _runs(take, partners, notes)):
         return
-    pictures: Iterator[Any] = take.frames([index for run in runs for index in run])
+    moments = _moments(take, partners, [index for run in runs for index in run], side)
     for run in runs:
         even_share = ceil((len(run) - 1) / ceil((len(run) - 1) / MAX_STEPS))
-        for broken, stretch in groupby(zip(run, pictures, strict=False), lambda pair: isinstance(pair[1], InputError)):
+        for broken, stretch in groupby(zip(run, moments, strict=False), lambda pair: isinstance(pair[1], InputError)):
             if not broken:
-                yield from _divide(stretch, even_share, side)
+                yield from _divide(stretch, even_share)
             elif (note := f"{take.name}: frames left out: {next(stretch)[1]}") not in notes:
                 notes.append(note)
 
 
-def _divide(stretch: Iterable[tuple[int, Image]], steps: int, side: int) -> Iterator[tuple[list[int], Array]]:
+def _runs(take: Take, partners: dict[str, Array], notes: list[str]) -> list[list[int]]:
+    """Runs of frames with all that an episode needs: commands, the other cameras, and an arm's state."""
+    needs = {f"frames from '{name}'": nearest >= 0 for name, nearest in partners.items()}
+    if take.joints is not None and take.robot and needed_joints(take.robot):
+        needs["joint states"] = np.isfinite(take.joints).all(1)
+    if take.poses is not None:
+        needs["poses"] = np.isfinite(take.poses).all(1)
+    known, intervals = np.isfinite(take.actions.sum(1)), np.abs(np.diff(take.times))
+    for what, present in needs.items():
+        spanned = present[:-1] & present[1:]
+        known &= spanned
+        if (lost_s := intervals[~spanned].sum()) > NOTABLE_S:
+            notes.append(f"{take.name}: {lost_s:.1f} s left out, in which there are no {what}")
+    runs = [run for run in pick_frames(take.times, known, take.spec.step_s) if len(run) > MIN_STEPS]
+    if not runs:
+        rate = (len(take.times) - 1) / max(np.ptp(take.times), 1e-9)
+        notes.append(
+            f"{take.name}: left out: its {len(take.times)} frames, at {rate:.3g} Hz, have no {MIN_STEPS} steps of "
+            f"{take.spec.step_s:g} s in a row with {' and '.join(['commands', *needs])}; for a slow camera raise --step"
+        )
+    return runs
+
+
+def _moments(take: Take, partners: dict[str, Array], indices: list[int], side: int) -> Iterator[Any]:
+    """For each index its `Pictures`, or why one of them cannot be decoded."""
+    streams = [_squares(take.video, indices, take.robot.camera.crop if take.robot else WHOLE, side)]
+    for name, view in take.views.items():
+        assert take.robot
+        streams.append(_squares(view, partners[name][indices].tolist(), take.robot.cameras[name].crop, side))
+    for pictures in zip(*streams, strict=False):
+        yield next((picture for picture in pictures if isinstance(picture, InputError)), pictures)
+
+
+def _squares(video: Video, indices: list[int], box: Crop, side: int) -> Iterator[Image | InputError]:
+    """Those frames, cropped and squeezed. One frame can be the nearest to two steps."""
+    distinct, counts = np.unique(indices, return_counts=True)
+    for count, picture in zip(counts, video.frames(distinct.tolist()), strict=False):
+        square = picture if isinstance(picture, InputError) else shrink(crop(picture, box), side)
+        yield from [square] * count
+
+
+def _divide(stretch: Iterable[tuple[int, Pictures]], steps: int) -> Iterator[Piece]:
     """Pieces of at most `steps`. Each begins with the frame that ends the one before."""
-    indices, frames = [], []
-    for index, picture in stretch:
+    indices, moments = [], []
+    for index, pictures in stretch:
         indices.append(index)
-        frames.append(shrink(picture, side))
+        moments.append(pictures)
         if len(indices) > steps:
-            yield indices, np.array(frames)
-            indices, frames = indices[-1:], frames[-1:]
+            yield indices, [np.array(frames) for frames in zip(*moments, strict=True)]
+            indices, moments = indices[-1:], moments[-1:]
     if len(indices) > MIN_STEPS:
-        yield indices, np.array(frames)
+        yield indices, [np.array(frames) for frames in zip(*moments, strict=True)]

@@ -20,9 +20,10 @@ from configwm_core.data.recording import COMPRESSED, TASK_TOPIC, About, Recordin
 from configwm_core.errors import InputError
 from configwm_core.robot.camera import decode
 from configwm_core.robot.commands import MESSAGE_TYPES
-from configwm_core.robot.description import load_robot
+from configwm_core.robot.description import Camera, load_robot
 from configwm_core.robot.explore import YAW, Explorer, X, Y
 from configwm_core.settings import Settings
+from configwm_ros.nodes.state_feed import StateFeed
 from configwm_ros.wiring.feed import CameraFeed, Frame
 from configwm_ros.wiring.link import GuardLink
 from configwm_ros.wiring.messages import FROM_ANY, LATCHED, age_s, message_type
@@ -49,7 +50,12 @@ class RecorderNode(Node[Parameters]):
         self._recording: Recording | None = None
         self._last: Path | None = None
         self._status = self.create_publisher(String, "recorder/status", LATCHED)
-        self._feed = CameraFeed(self, self.robot.camera, self._on_frame, depth=10)
+        self._newest: dict[str, Any] = {}  # each camera's last message, by its stored topic
+        self._feeds = {
+            name: CameraFeed(self, camera, partial(self._on_frame, _stored_topic(camera)), depth=10)
+            for name, camera in self.robot.cameras.items()
+        }
+        self._state = StateFeed(self, self.robot, self._keep)
         for command in self.robot.commands:
             keep = partial(self._keep, command.obeyed, MESSAGE_TYPES[command.type])
             self.create_subscription(message_type(command), command.obeyed, keep, FROM_ANY, raw=True)
@@ -82,9 +88,14 @@ class RecorderNode(Node[Parameters]):
     def _start(self) -> str:
         if self._recording:
             raise InputError(f"already recording {self._recording.path}")
-        if problem := self._feed.problem() or self._command_problem():
+        if problem := self._problem():
             raise InputError(problem)
-        about = About(task=self._task, robot=self.robot)
+        for topic, message in self._newest.items():
+            try:
+                decode(message)
+            except InputError as error:
+                raise InputError(f"the frames of {topic.removesuffix('/compressed')} are of no use: {error}") from None
+        about = About(task=self._task, robot=self._state.robot)
         self._recording = Recording(Path(self.params.out).expanduser(), about, self.params.min_free_mb)
         return self._say(f"recording - {self._recording.path}")
 
@@ -102,9 +113,11 @@ class RecorderNode(Node[Parameters]):
         recording.finish()
         self._last, why = recording.path, recording.failure or why
         commands = sum(recording.written[absolute(command.obeyed)] for command in self.robot.commands)
-        frames, dropped = recording.written.total() - commands, recording.overflowed + recording.undecodable
+        frames = sum(recording.written[_stored_topic(camera)] for camera in self.robot.cameras.values())
+        states, dropped = recording.written.total() - frames - commands, recording.overflowed + recording.undecodable
+        measured = f"{states} joint states and poses, " if states else ""
         outcome = f"fault - {why}; kept" if why else "idle - saved"
-        counts = f"{frames} frames, {commands} commands, {dropped} dropped {recording.reason}"
+        counts = f"{frames} frames, {commands} commands, {measured}{dropped} dropped {recording.reason}"
         return self._say(f"{outcome} {recording.path}: {counts.strip()}")
 
     def _discard(self) -> str:
@@ -123,9 +136,9 @@ class RecorderNode(Node[Parameters]):
         if self._recording:
             self._recording.add(absolute(topic), kind, self.get_clock().now().nanoseconds, lambda: data)
 
-    def _on_frame(self, frame: Frame) -> None:
+    def _on_frame(self, topic: str, frame: Frame) -> None:
+        self._newest[topic] = frame.message
         if self._recording:
-            topic = absolute(self.robot.camera.topic).removesuffix("/compressed") + "/compressed"
             now = self.get_clock().now().nanoseconds
             self._recording.add(topic, COMPRESSED, now, partial(self._compress, frame.message))
 
@@ -140,6 +153,12 @@ class RecorderNode(Node[Parameters]):
             message.data = array.array("B", jpeg.tobytes())
         return bytes(serialize_message(message))
 
+    def _problem(self) -> str:
+        return self._camera_problem() or self._state.problem() or self._command_problem()
+
+    def _camera_problem(self) -> str:
+        return next(filter(None, (feed.problem() for feed in self._feeds.values())), "")
+
     def _command_problem(self) -> str:
         for command in self.robot.commands:
             for info in self.get_publishers_info_by_topic(command.obeyed):
@@ -150,8 +169,8 @@ class RecorderNode(Node[Parameters]):
     def _watch(self) -> None:
         if (recording := self._recording) and recording.failure:
             self._finish()
-        problem = self._feed.problem() or self._command_problem()
-        counts = {"camera Hz": round(self._feed.rate_hz, 1)}
+        problem = self._problem()
+        counts = {f"{name} Hz": round(feed.rate_hz, 1) for name, feed in self._feeds.items()}
         if recording:
             counts |= {
                 **recording.written.copy(),
@@ -192,10 +211,14 @@ class RecorderNode(Node[Parameters]):
             return
         now = time.monotonic()
         disowned = self._guard.problem if self._guard.token != self._token else ""
-        if (problem := disowned or self._explorer.refusal(now) or self._feed.problem()) or now > self._explore_until:
+        if (problem := disowned or self._explorer.refusal(now) or self._camera_problem()) or now > self._explore_until:
             self._finish(problem)
         else:
             self._guard.send(self._token, self._explorer.action(now)[None], now)
+
+
+def _stored_topic(camera: Camera) -> str:
+    return absolute(camera.topic).removesuffix("/compressed") + "/compressed"
 
 
 def main() -> None:

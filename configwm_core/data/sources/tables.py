@@ -10,7 +10,7 @@ import numpy as np
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.arrays import Array, Image
-from configwm_core.data.sources.take import ImportSettings, Take, choose, spec_of
+from configwm_core.data.sources.take import ImportSettings, Take, Video, choose, spec_of
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
 from configwm_core.robot.camera import decode_compressed
@@ -41,7 +41,7 @@ def read_hdf5(path: Path, settings: ImportSettings) -> list[Take]:
     actions = actions.reshape(len(actions), -1)
     spec = _spec(actions, None, "velocity", USUAL_STEP_S, settings)
     return [
-        Take(f"{path.name}:{i}", spec, np.arange(n) * spec.step_s, actions[at : at + n - 1], partial(frames, at))
+        Take(f"{path.name}:{i}", spec, Video(np.arange(n) * spec.step_s, partial(frames, at)), actions[at : at + n - 1])
         for i, (at, n) in enumerate(zip(offsets.tolist(), lengths.tolist(), strict=True))
     ]
 
@@ -85,7 +85,7 @@ def _lerobot_takes(folder: Path, settings: ImportSettings) -> list[Take]:
             seen_at = times[span] + episode[f"videos/{camera}/from_timestamp"]
             frames = partial(_video, locate("video_path", episode, f"videos/{camera}"), seen_at, 0.5 / info["fps"])
         task = next(iter(episode["tasks"]), "")
-        takes.append(Take(f"{folder.name}:{number}", spec, times[span], actions[span[:-1]], frames, task))
+        takes.append(Take(f"{folder.name}:{number}", spec, Video(times[span], frames), actions[span[:-1]], task))
     return takes
 
 

@@ -1,7 +1,7 @@
 """What every reader hands to the importer."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -26,16 +26,43 @@ class ImportSettings(Settings):
 
 
 @dataclass(frozen=True)
+class Video:
+    """One camera's whole pictures, at its own rate."""
+
+    times: Array  # (N,) seconds at which the frames were captured
+    frames: Callable[[Sequence[int]], Iterator[Image | InputError]]  # decodes those of some rising indices
+
+
+@dataclass(frozen=True)
 class Take:
-    """One continuous recording, at the camera's own rate."""
+    """One continuous recording, at the rate of its first fixed camera."""
 
     name: str
     spec: ActionSpec
-    times: Array  # (N,) seconds at which the frames were captured
+    video: Video
     actions: Array  # (N - 1, A) the mean action between each frame and the next; nan where it is not known
-    frames: Callable[[Sequence[int]], Iterator[Image | InputError]]  # decodes those of some rising indices
     task: str = ""
     note: str = ""
+    robot: Robot | None = None  # if a robot file says what it is, with the step of `spec`
+    sizes: dict[str, tuple[int, int]] = field(default_factory=dict)  # each camera's width and height
+    views: dict[str, Video] = field(default_factory=dict)  # the robot's other cameras
+    joints: Array | None = None  # (N, J) at each frame; nan where they are not known
+    poses: Array | None = None  # (N, 7) likewise
+
+    @property
+    def times(self) -> Array:
+        return self.video.times
+
+
+def sizes_of(videos: dict[str, Video]) -> dict[str, tuple[int, int]]:
+    """The width and height of each one's first frame that can be decoded."""
+    sizes = {}
+    for name, video in videos.items():
+        for picture in video.frames(range(len(video.times))):
+            if not isinstance(picture, InputError):
+                sizes[name] = picture.shape[1], picture.shape[0]
+                break
+    return sizes
 
 
 def choose(what: str, wanted: str | None, found: Collection[str], source: object) -> str:

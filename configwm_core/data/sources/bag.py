@@ -1,0 +1,116 @@
+"""One rosbag2 file, with no ROS. A first pass finds everything but the pictures, and later ones decode those."""
+
+import struct
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.serde import SerdeError
+
+from configwm_core.arrays import Array, Image
+from configwm_core.data.recording import (
+    COMPRESSED,
+    JOINT_STATE,
+    METADATA,
+    POSE,
+    RAW,
+    TASK_TOPIC,
+    About,
+    type_store,
+)
+from configwm_core.data.sources.storage import Message, Storage
+from configwm_core.data.sources.take import Video
+from configwm_core.errors import InputError
+from configwm_core.robot.camera import decode, lost_colour
+from configwm_core.robot.commands import MESSAGE_TYPES
+from configwm_core.robot.description import Camera
+from configwm_core.robot.stamps import capture_times
+
+STRING = "std_msgs/msg/String"
+STAMP_END = 12  # bytes: CDR's own header, whose second byte gives the byte order, then a message's stamp
+POSE_FIELDS = attrgetter(*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axis}" for axis in "xyzw"))
+
+
+@dataclass
+class Series:
+    """Stamped messages, packed, since an hour of joint states has millions."""
+
+    received: "array[float]" = field(default_factory=partial(array, "d"))  # seconds
+    stamps_ns: "array[int]" = field(default_factory=partial(array, "q"))
+    values: "array[float]" = field(default_factory=partial(array, "d"))
+
+    def add(self, message: Message, values: Sequence[float] = ()) -> None:
+        seconds, nanoseconds = struct.unpack_from("<iI" if message.data[1] else ">iI", message.data, 4)
+        self.received.append(message.received)
+        self.stamps_ns.append(seconds * 10**9 + nanoseconds)
+        self.values.extend(values)
+
+    def rows(self) -> Array:
+        return np.array(self.values).reshape(len(self.received), -1)
+
+
+class Bag:
+    def __init__(self, path: Path) -> None:
+        self.path, self.storage, self.task = path, Storage(path), ""
+        self.cameras: dict[str, Series] = defaultdict(Series)
+        self.commands: dict[str, list[Message]] = defaultdict(list)
+        self.joint_states: dict[tuple[str, tuple[str, ...]], Series] = defaultdict(Series)  # by topic and joints
+        self.poses: dict[str, Series] = defaultdict(Series)
+        self.descriptions: dict[str, str] = {}  # the URDF on each topic that has one
+        self.greyed: set[str] = set()  # compressed topics of colour cameras that have lost their colour
+        for message in self.storage:
+            with suppress(InputError):  # a broken message is a gap
+                self._add(message)
+        stored = self.storage.metadata.get(METADATA)
+        self.about = About.read(stored, path) if stored else None
+
+    def video(self, topic: str, camera: Camera) -> Video:
+        series = self.cameras[topic]
+        times = capture_times(np.array(series.received), np.array(series.stamps_ns), camera)
+        return Video(times, partial(self._frames, topic, camera.encoding))
+
+    def _add(self, message: Message) -> None:
+        if message.type in (RAW, COMPRESSED) and len(message.data) >= STAMP_END:
+            is_first = message.topic not in self.cameras
+            self.cameras[message.topic].add(message)
+            if is_first and message.type == COMPRESSED and lost_colour(parse(message).format):
+                self.greyed.add(message.topic)
+        elif message.type in MESSAGE_TYPES.values():
+            self.commands[message.topic].append(message)
+        elif message.type == JOINT_STATE:
+            state = parse(message)
+            if names := tuple(state.name[: len(state.position)]):
+                self.joint_states[message.topic, names].add(message, state.position[: len(names)].tolist())
+        elif message.type == POSE:
+            pose = POSE_FIELDS(parse(message).pose)
+            self.poses[message.topic].add(message, pose)
+        elif message.type == STRING and message.topic == TASK_TOPIC:
+            self.task = self.task or parse(message).data
+        elif message.type == STRING and b"<robot" in message.data:
+            self.descriptions[message.topic] = parse(message).data
+
+    def _frames(self, topic: str, encoding: str | None, indices: Sequence[int]) -> Iterator[Image | InputError]:
+        wanted = set(indices)
+        for index, message in enumerate(m for m in self.storage if m.topic == topic and len(m.data) >= STAMP_END):
+            if index in wanted:
+                try:
+                    image = parse(message)
+                    if encoding and message.type == RAW:
+                        image.encoding = encoding
+                    yield decode(image)
+                except InputError as error:
+                    yield error
+
+
+def parse(message: Message) -> Any:
+    try:
+        return type_store().deserialize_cdr(message.data, message.type)
+    except (SerdeError, struct.error, ValueError, AssertionError, IndexError):
+        raise InputError(f"a message on {message.topic} is not a whole {message.type}") from None
