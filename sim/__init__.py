@@ -38,3 +38,8 @@ def make(world: str, distractors: int = 0, size: tuple[int, int] | None = None) 
     if world not in WORLDS:
         raise InputError(f"no world '{world}': choose from {', '.join(WORLDS)} or gym:ID")
     return gymnasium.make(f"configwm/{WORLDS[world]}-v0", **options).unwrapped
+
+
+def free_tasks(world: str) -> tuple[str, ...]:
+    """The tasks that a world draws free goals for. Most have none."""
+    return import_module(f"{__name__}.so101").SO101.tasks if world.partition(":")[0] == "so101" else ()

@@ -100,6 +100,8 @@ class World(gymnasium.Env[Image, Array], ABC):
         """
         super().reset(seed=seed)
         options = options or {}
+        if options.get("task") is not None:
+            raise InputError("this world has no free goals yet: give an 'offset' in place of the 'task'")
         offset = options.get("offset")
         self.rng = np.random.default_rng(
             [TRAINING if offset is None else EVALUATION, int(self.np_random.integers(2**63))]
@@ -141,6 +143,10 @@ class World(gymnasium.Env[Image, Array], ABC):
             "success": bool(error < 1),
             "error": error,
             "state": self._state(),
+            "positions": {
+                name: self.data.body(bodies[-1]).xpos.copy()
+                for name, bodies in zip(self.objects, self.object_bodies, strict=True)
+            },
             "pose": self._pose(self.data),
         }
 

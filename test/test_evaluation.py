@@ -14,7 +14,8 @@ import configwm_sim
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.agent import Agent, Plan
 from configwm_core.evaluation.episode import Trial, play
-from configwm_core.evaluation.runner import evaluate, wilson
+from configwm_core.evaluation.report import table
+from configwm_core.evaluation.runner import Result, evaluate, wilson
 from configwm_core.status import Status
 
 LIMITS = ActionSpec(channels=(Channel(name="x"),), step_s=0.25)  # the hold is 4 steps
@@ -42,7 +43,7 @@ class Script:
         return None, 0, False, False, self.info()
 
     def step(self, image, applied):
-        return Plan(np.zeros((1, 1)), self.status if self.now >= self.at else Status.MOVING, "", image)
+        return Plan(np.zeros((1, 1)), self.status if self.now >= self.at else Status.MOVING, "as scripted")
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,42 @@ class Script:
 def test_scoring_with_a_budget_of_ten_steps(script, expected):
     outcome = play(Trial(model="", world="", offset=5), script.env, script, 0)
     assert {name for name, value in vars(outcome).items() if value is True} == expected
+
+
+class ArmScript:
+    """An agent for so101 that holds still. At step `at` it says `reached`; if `honest`, the cubes are in place."""
+
+    def __init__(self, env, at, honest):
+        self.env, self.at, self.honest, self.applied = env, at, honest, []
+        self.model = SimpleNamespace(manifest=SimpleNamespace(action=env.action_spec, objects=env.objects))
+        self.reseed = self.set_task = lambda *_: None
+
+    def step(self, image, applied, joints):
+        assert list(image) == ["shoulder", "side"] and joints.shape == (6,)
+        self.applied.append(applied)
+        for block in self.env.blocks if self.honest and len(self.applied) == self.at else ():
+            self.env.data.joint(block.name).qpos[:3] = self.env.info()["goals"][block.name]
+        status = Status.REACHED if len(self.applied) > self.at else Status.MOVING
+        return Plan(self.env.servos.commanded()[None], status, "as scripted")
+
+
+@pytest.mark.parametrize("honest", [True, False])
+def test_free_goals_are_scored_by_the_true_state(honest):
+    env, frames = configwm_sim.make("so101:shoulder+side"), []
+    agent = ArmScript(env, 3, honest)
+    outcome = play(Trial(model="", world="", task="stack"), env, agent, 0, frames)
+    assert (outcome.settled, outcome.false_reached) == (honest, not honest)
+    assert (outcome.query, outcome.steps, outcome.reason) == ("everything", 3, "as scripted")
+    assert [applied is None for applied in agent.applied] == [True, False, False, False]
+    assert frames[0].shape == (2 * 192, 256, 3)
+
+
+@pytest.mark.parametrize("planner", ["still", "random"])
+def test_blind_planners_play_the_whole_time_limit_of_a_free_goal(planner):
+    env, trial = configwm_sim.make("so101"), Trial(model="", world="", task="move", planner=planner)
+    row = Result(trial, [play(trial, env, ArmScript(env, 0, False), 0)]).row()
+    assert (row["task"], row["offset"], row["steps"], row["success"]) == ("move", None, 900, 0)
+    assert "| move " in table([row])
 
 
 def test_wilson_matches_the_textbook():
@@ -135,6 +172,10 @@ def test_eval_writes_its_report(tmp_path):
     [
         ("--planner best", "ap_rank"),
         ("--distractors 0,x", "distractors"),
+        ("--task move", "no free goals yet"),
+        ("--task move --offset 25", "not both"),
+        ("--world so101 --task juggle", "move, tidy, stack"),
+        ("--world so101 --offset 25", "free goals only"),
         ("--world cube", "--world two_room"),
         ("--set published.iteration=3", "did you mean 'iterations'"),
         ("--set timeout_s", "--set"),

@@ -8,17 +8,22 @@ from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_sim.collect import collect
 
+WORLDS = {world: name for world, name in configwm_sim.WORLDS.items() if not configwm_sim.free_tasks(world)}
 
-@pytest.mark.parametrize("name", configwm_sim.WORLDS.values())
+
+@pytest.mark.parametrize("name", WORLDS.values())
 def test_worlds_follow_gymnasium(name):
     env = gymnasium.make(f"configwm/{name}-v0", distractors=2)
     check_env(env.unwrapped, skip_render_check=True)
     image, info = env.reset(seed=0, options={"offset": 25})
     assert image.shape == info["goal_image"].shape == (192, 192, 3)
     assert info["error"] >= 1.5 and not info["success"]
+    assert [place.shape for place in info["positions"].values()] == [(3,)] * len(env.unwrapped.objects)
+    with pytest.raises(InputError, match="no free goals"):
+        env.reset(options={"task": "move"})
 
 
-@pytest.mark.parametrize("world", configwm_sim.WORLDS)
+@pytest.mark.parametrize("world", WORLDS)
 def test_distractors_change_the_picture_and_nothing_else(world):
     clean, crowded = configwm_sim.make(world), configwm_sim.make(world, 6)
     for env in clean, crowded:
@@ -31,7 +36,7 @@ def test_distractors_change_the_picture_and_nothing_else(world):
     assert not np.array_equal(before, crowded.distractor_mask())
 
 
-@pytest.mark.parametrize("world", configwm_sim.WORLDS)
+@pytest.mark.parametrize("world", WORLDS)
 def test_parts_of_a_step_add_up_to_the_step(world):
     whole, parts = configwm_sim.make(world), configwm_sim.make(world)
     whole.reset(seed=1), parts.reset(seed=1)

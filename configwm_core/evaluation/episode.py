@@ -26,6 +26,7 @@ class Trial(Settings):
     model: str
     world: str
     planner: str = "auto"
+    task: str | None = None  # of free goals; without one, goals are `offset` steps along the data policy
     distractors: NonNegativeInt = 0
     offset: int = Field(25, ge=1)
     perturb: bool = False
@@ -41,6 +42,7 @@ class Trial(Settings):
 
     def load_agent(self, env: Any) -> Agent:
         """The trial's settings go over any that the world asks for, and those over the model's."""
+        self._check_goals(env)
         told = {"published": {"offset": self.offset}} if self.told_offset else {}
         settings = override(getattr(env, "agent_settings", {}), self.settings)
         agent = Agent.load(self.model, **override(settings, {"planner": self.planner, **told}))
@@ -50,12 +52,24 @@ class Trial(Settings):
             raise InputError(f"the model '{self.model}' has other actions or objects than '{self.world}': {advice}")
         return agent
 
+    def _check_goals(self, env: Any) -> None:
+        tasks = getattr(env, "tasks", ())
+        if self.task is not None and not tasks:
+            raise InputError(f"'{self.world}' has no free goals yet: leave out --task, and choose goals with --offset")
+        if tasks and self.task is None:
+            raise InputError(f"'{self.world}' has free goals only: use 'eval --task' with {', '.join(tasks)}")
+        if tasks and self.task not in tasks:
+            raise InputError(f"'{self.world}' has no task '{self.task}': choose --task from {', '.join(tasks)}")
+        if tasks and (self.perturb or self.wrong_query or self.told_offset):
+            raise InputError("--perturb, --wrong-query and --told-offset are not for free goals: leave them out")
+
 
 @dataclass(frozen=True)
 class Outcome:
     seed: int  # given to `env.reset` and `agent.reseed`
     query: str
     status: str  # the agent's last word
+    reason: str  # and why
     steps: int  # until that word was final, or the budget ran out
     success: bool
     settled: bool
@@ -70,14 +84,13 @@ class Outcome:
 
 def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | None = None) -> Outcome:
     """Run one episode. `frames`, if given, receives the goal image and then each frame that the agent saw."""
-    manifest, options = agent.model.manifest, {"offset": trial.offset, "perturb": trial.perturb}
-    image, info = env.reset(seed=seed, options=options)
-    if info["object"] not in manifest.objects:  # a model from few episodes has not met every colour
-        known = [name for name in env.names if name in manifest.objects]
-        image, info = env.reset(seed=seed, options=options | {"object": known[seed % len(known)]})
-    query, limits, budget = _query(trial, info, manifest.objects), manifest.action, 2 * trial.offset
-    applied = limits.rest(limits.middle)  # and not the last action of the episode before
-    infos, seen, times, status = [info], [info["goal_image"]], [], Status.MOVING
+    manifest = agent.model.manifest
+    image, info = _reset(trial, env, seed, manifest.objects)
+    query, limits = _query(trial, info, manifest.objects), manifest.action
+    budget = round(env.time_limit_s / limits.step_s) if trial.task else 2 * trial.offset
+    still = info.get("joints", limits.rest(limits.middle))
+    applied = None if "joints" in info else still  # and not the last action of the episode before
+    infos, seen, times, status, reason = [info], [info["goal_image"]], [], Status.MOVING, ""
 
     def coast(actions: Any) -> None:
         for action in actions:
@@ -86,7 +99,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
 
     if trial.planner in BLIND:  # these need no frames, and no stall rule should cut their luck short
         rng, started = np.random.default_rng(seed), time.perf_counter()
-        actions = blind_actions(trial.planner, limits, applied, budget, rng)
+        actions = blind_actions(trial.planner, limits, still, budget, rng)
         times.append((time.perf_counter() - started) / budget)
         coast(actions)
     else:
@@ -94,12 +107,13 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
         agent.set_task(query, info["goal_image"])
         while True:
             started = time.perf_counter()
-            plan = agent.step(image, applied)
+            plan = agent.step(image, applied, **_sensed(env, info))
             if plan.searched:
                 times.append(time.perf_counter() - started)
             if frames is not None:
                 seen.append(image)
-            if (status := plan.status) in FINAL or len(infos) > budget:
+            status, reason = plan.status, plan.reason
+            if status in FINAL or len(infos) > budget:
                 break
             image, _, _, _, info = env.step(applied := plan.actions[0])
             infos.append(info)
@@ -107,7 +121,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
     if status in FINAL:
         coast([plan.actions[0]] * (int(np.ceil(HOLD_S / limits.step_s - 1e-9)) if reached else budget - steps))
     if frames is not None:
-        frames += seen
+        frames += [np.vstack(list(views.values())) if isinstance(views, dict) else views for views in seen]
 
     inside = np.array([info["success"] for info in infos])
     errors = np.array([info["error"] for info in infos])
@@ -117,6 +131,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
         seed=seed,
         query=query,
         status=str(status),
+        reason=reason,
         steps=steps,
         success=success,
         settled=reached and bool(inside[steps:].all()),
@@ -128,6 +143,21 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
         disturbed=max(float(info["disturbed"]) for info in infos) if "disturbed" in info else None,
         decision_ms=1e3 * float(np.median(times)) if times else None,
     )
+
+
+def _reset(trial: Trial, env: Any, seed: int, known: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
+    options = {"task": trial.task} if trial.task else {"offset": trial.offset, "perturb": trial.perturb}
+    image, info = env.reset(seed=seed, options=options)
+    if not trial.task and info["object"] not in known:  # a model from few episodes has not met every colour
+        names = [name for name in env.names if name in known]
+        image, info = env.reset(seed=seed, options=options | {"object": names[seed % len(names)]})
+    return image, info
+
+
+def _sensed(env: Any, info: dict[str, Any]) -> dict[str, Any]:
+    """What an arm knows beside its images: its joints, and the images' age if its camera is slow."""
+    sensed = {"joints": info["joints"]} if "joints" in info else {}
+    return sensed | ({"delay_s": env.delay_s} if hasattr(env, "delay_s") else {})
 
 
 def _query(trial: Trial, info: dict[str, Any], known: tuple[str, ...]) -> str:

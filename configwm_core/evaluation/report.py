@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from configwm_core.arrays import Image
-from configwm_core.evaluation.episode import play
+from configwm_core.evaluation.episode import Outcome, Trial, play
 from configwm_core.evaluation.runner import MakeEnv, Result
 from configwm_core.gif import write_gif
 from configwm_core.planning.published import BLIND
@@ -44,7 +44,8 @@ def label(row: Row) -> str:
 
 def table(rows: Sequence[Row], timed: bool = True) -> str:
     def cells(row: Row) -> dict[str, object]:
-        shown = {"Planner": label(row), **{key.capitalize(): row[key] for key in (*AXES, "episodes")}}
+        keys = ("task", "episodes") if row.get("task") else (*AXES, "episodes")
+        shown = {"Planner": label(row), **{key.capitalize(): row[key] for key in keys}}
         shown |= {"Success %": percent(row), "Settled %": percent(row, "settled")}
         shown["False reached %"] = f"{100 * row['false_reached']:.1f}"
         shown["Detours"], shown["Stalls"] = counts(row)
@@ -83,11 +84,17 @@ def write_gifs(result: Result, make_env: MakeEnv, folder: Path, most: int) -> No
     with closing(make_env(trial.world, trial.distractors)) as env:
         agent = trial.load_agent(env)
         for success, word in ((True, "success"), (False, "failure")):
-            for outcome in [outcome for outcome in result.outcomes if outcome.success == success][:most]:
+            for outcome in [outcome for outcome in result.outcomes if _is_hit(trial, outcome) == success][:most]:
                 frames: list[Image] = []
                 play(trial, env, agent, outcome.seed, frames)
-                path = folder / f"{word}-{trial.planner}-d{trial.distractors}-o{trial.offset}-{outcome.seed}.gif"
+                goals = trial.task or f"d{trial.distractors}-o{trial.offset}"
+                path = folder / f"{word}-{trial.planner}-{goals}-{outcome.seed}.gif"
                 write_gif([np.hstack([frame, frames[0]]) for frame in frames[1:]], path, env.action_spec.step_s)
+
+
+def _is_hit(trial: Trial, outcome: Outcome) -> bool:
+    """Whether the episode counts towards its protocol's headline figure."""
+    return outcome.settled if trial.task else outcome.success
 
 
 def write_report(results: Sequence[Result], make_env: MakeEnv, folder: Path, gifs: int) -> None:
@@ -96,8 +103,9 @@ def write_report(results: Sequence[Result], make_env: MakeEnv, folder: Path, gif
     (folder / "results.md").write_text(table(rows) + "\n")
     records = ({"row": i, **vars(outcome)} for i, result in enumerate(results) for outcome in result.outcomes)
     (folder / "episodes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-    for along in AXES:
-        plot(rows, along, folder / f"success_by_{along}.png")
+    if not any(row["task"] for row in rows):
+        for along in AXES:
+            plot(rows, along, folder / f"success_by_{along}.png")
     for result in results:
         if gifs and result.trial.planner not in BLIND:
             write_gifs(result, make_env, folder, gifs)

@@ -39,6 +39,8 @@ class Result:
             "steps": float(np.median(column["steps"])),
             "decision_ms": float(np.median(times)) if times else 0.0,
         }
+        if self.trial.task:
+            row["offset"] = None
         if None not in column["disturbed"]:
             moved = np.array(column["disturbed"])
             row["disturbed"] = {"median": np.median(moved), "max": moved.max(), "over_tolerance": np.mean(moved > 1)}

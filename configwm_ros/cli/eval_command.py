@@ -12,7 +12,8 @@ def run(
     world: World = None,
     planner: Annotated[str, Option(help="Any of auto,cem,rank,ap_cem,ap_rank,direct,random,still.")] = "auto",
     distractors: Distractors = "0",
-    offset: Annotated[str, Option(help="Steps from start to goal, such as 25,100.")] = "25",
+    task: Annotated[str | None, Option(help="Free goals: any of move,tidy,stack. In so101, all by default.")] = None,
+    offset: Annotated[str | None, Option(help="Steps from start to goal, such as 25,100. By default 25.")] = None,
     episodes: Annotated[int, Option(help="Episodes for each seed.")] = 50,
     seeds: str = "40,42,45",
     perturb: Annotated[bool, Option("--perturb", help="Play five unrelated actions before the start.")] = False,
@@ -28,22 +29,28 @@ def run(
     from contextlib import closing
     from itertools import product
 
+    from configwm_core.errors import InputError
     from configwm_core.evaluation.episode import Trial
     from configwm_core.evaluation.report import table, write_report
     from configwm_core.evaluation.runner import evaluate
     from configwm_core.settings import validate
-    from configwm_sim import make
+    from configwm_sim import free_tasks, make
 
     world = world or world_of(model)
     shared = {"model": model, "world": world, "episodes": episodes, "seeds": seeds.split(",")}
     shared |= {"perturb": perturb, "wrong_query": wrong_query, "told_offset": told_offset}
     shared |= {"settings": parse_settings(settings or [])}
+    if task is not None and offset is not None:
+        raise InputError("goals are either free or from the data policy: give --task or --offset, not both")
+    if task is None and offset is None:
+        task = ",".join(free_tasks(world)) or None
+    key, goals = ("offset", "25" if offset is None else offset) if task is None else ("task", task)
     trials = [
-        validate(Trial, shared | {"planner": name.strip(), "offset": steps, "distractors": level}, "eval")
-        for name, steps, level in product(planner.split(","), offset.split(","), distractors.split(","))
+        validate(Trial, shared | {"planner": name.strip(), key: goal.strip(), "distractors": level}, "eval")
+        for name, goal, level in product(planner.split(","), goals.split(","), distractors.split(","))
     ]
     with closing(make(world, max(trial.distractors for trial in trials))) as env:
-        for trial in {trial.planner: trial for trial in trials}.values():  # complain now, not after the first rows
+        for trial in {(it.planner, it.task): it for it in trials}.values():  # complain now, not after the first rows
             trial.load_agent(env)
     if out:
         out.mkdir(parents=True, exist_ok=True)

@@ -15,18 +15,20 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 import configwm_sim
+from configwm_core.arrays import Image
 from configwm_core.errors import InputError
 from configwm_core.model.manifest import read_manifest
-from configwm_core.robot.choice import simulated_robot
 from configwm_core.robot.commands import read_command
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_WORLD
 from configwm_ros.wiring.messages import LATCHED, NEWEST, image_message, message_type
 from configwm_ros.wiring.node import Node, run
+from configwm_sim.stage import open_stage
 
 NEXT_SCENE_S = 5.0  # after every object has reached its place
 MAX_CATCH_UP_S = 1.0
+JOINT_RATE_HZ = 60.0  # of an arm's joint states, whatever the camera does
 GUARD_LAG_S = 0.02  # in lockstep, a command that follows a plan sooner may still be of the plan before
 
 
@@ -36,9 +38,10 @@ class Parameters(Settings):
     distractors: NonNegativeInt = 0
     seed: NonNegativeInt = 0
     offset: PositiveInt = 25
+    task: str = "tidy"  # in a world with free goals, in place of `offset`
     object: str = ""  # in a world with one object: which, such as "red block"
-    width: int = Field(192, ge=32, le=1920)
-    height: int = Field(192, ge=32, le=1080)
+    width: int | None = Field(None, ge=32, le=1920)  # by default the world's own
+    height: int | None = Field(None, ge=32, le=1080)
     rate_hz: float = Field(30.0, ge=1, le=200)
     lockstep: bool = False
     delay_s: NonNegativeFloat = Field(0.0, le=5)  # this and the next two make the camera fail on purpose
@@ -54,17 +57,21 @@ class SimNode(Node[Parameters]):
         params = self.params
         manifest = read_manifest(params.model) if params.model else None
         world = params.world or (manifest.world if manifest else DEFAULT_WORLD)
-        if world not in configwm_sim.WORLDS:
+        if world == "so101" and manifest and (manifest.world or "").startswith("so101:"):
+            world = manifest.world  # with the model's cameras
+        if not world or world.partition(":")[0] not in configwm_sim.WORLDS:
             raise InputError(f"no world '{world}': choose from {', '.join(configwm_sim.WORLDS)}")
-        self.env = configwm_sim.make(world, params.distractors, (params.height, params.width))
-        robot = simulated_robot(self.env.action_spec)
+        self._stage = open_stage(world, params.distractors, params.height, params.width)
+        self.env, robot = self._stage.env, self._stage.robot
         if manifest:
             robot.check_model(manifest.action)
-        self._command, self._seed, self._object = robot.commands[0], params.seed, params.object
-        self._random, self._in_transit = random.Random(params.seed), deque[tuple[float, Any]]()
+        self._command, self._seed = robot.commands[0], params.seed
+        self._random, self._in_transit = random.Random(params.seed), deque[tuple[float, str, Any]]()
         self._status, self._status_at, self._planned_at = "", 0.0, np.inf
 
-        self._images = self.create_publisher(ImageMessage, robot.camera.topic, NEWEST)
+        self._images = {
+            name: self.create_publisher(ImageMessage, camera.topic, NEWEST) for name, camera in robot.cameras.items()
+        }
         self._joints = self.create_publisher(JointState, robot.joint_states, NEWEST)
         self._goals = self.create_publisher(ImageMessage, "goal_image", LATCHED)
         self._truth = self.create_publisher(String, "sim/truth", NEWEST)
@@ -75,6 +82,8 @@ class SimNode(Node[Parameters]):
             self.create_subscription(JointTrajectory, "plan", self._on_plan, NEWEST)
         self.create_service(Trigger, "sim/reset", self._on_reset)
         self.every(1 / params.rate_hz, self._on_shutter)
+        if robot.arm:
+            self.every(1 / JOINT_RATE_HZ, self._on_encoders)
         self._courier = self.every(1.0, self._deliver)
 
     def close(self) -> None:
@@ -86,17 +95,15 @@ class SimNode(Node[Parameters]):
 
     def _new_scene(self) -> None:
         """Draw a start, and a goal in which every object has a new place."""
-        wanted = None if self.env.fixed_colours else self._object or None
-        options = {"offset": self.params.offset, "all_objects": True, "object": wanted}
-        self._image, info = self.env.reset(seed=self._seed, options=options)
+        self._offer = self._stage.draw(self._seed, self.params.offset, self.params.task, self.params.object)
         self._seed += 1
-        self._object = self._object or info["object"]
-        self._action, self._commanded_at, self._time = np.zeros(self.env.action_spec.size), 0.0, time.monotonic()
+        self._pictures = self._stage.pictures()
+        self._action, self._commanded_at, self._time = self._offer.rest, 0.0, time.monotonic()
         self._in_transit.clear()
-        self._goals.publish(image_message(info["goal_image"], self.get_clock().now().to_msg()))
+        self._goals.publish(image_message(self._offer.goal_image, self.get_clock().now().to_msg()))
         self.get_logger().info(
             f"new scene and goal, with the {', the '.join(self.env.objects)}. Try:\n"
-            f"ros2 topic pub --once /task_query std_msgs/msg/String \"{{data: 'the {self._object}'}}\""
+            f"ros2 topic pub --once /task_query std_msgs/msg/String \"{{data: '{self._offer.query}'}}\""
         )
 
     def _catch_up(self) -> None:
@@ -132,33 +139,41 @@ class SimNode(Node[Parameters]):
 
     def _on_reset(self, _: Any, response: Any) -> Any:
         self._new_scene()
-        response.success, response.message = True, f"the {self._object}"
+        response.success, response.message = True, self._offer.query
         return response
 
     def _on_shutter(self) -> None:
         if self._status == Status.REACHED and time.monotonic() > self._status_at + NEXT_SCENE_S:
             self._status = ""
-            if all(error < 1 for error in self._errors().values()):
+            if all(error < 1 for error in self._stage.errors().values()):
                 self._new_scene()
         self._catch_up()
         if not self._is_waiting:
             self._capture()
 
+    def _on_encoders(self) -> None:
+        self._catch_up()
+        self._publish_joints()
+
     def _capture(self) -> None:
         stamp, due = self.get_clock().now().to_msg(), time.monotonic() + self.params.delay_s
         self._publish_joints()
         if not self.params.freeze:
-            self._image = self.env.render()
-            self._image[0, :8] ^= np.frombuffer(self._random.randbytes(24), np.uint8).reshape(8, 3) & 1  # sensor noise
+            self._pictures = {name: self._with_noise(picture) for name, picture in self._stage.pictures().items()}
         if self._random.random() >= self.params.drop:
-            self._in_transit.append((due, image_message(self._image, stamp)))
+            self._in_transit += [(due, name, image_message(picture, stamp)) for name, picture in self._pictures.items()]
             self._deliver()
         if self._truth.get_subscription_count():
-            self._truth.publish(String(data=json.dumps({"seed": self._seed - 1, "errors": self._errors()})))
+            self._truth.publish(String(data=json.dumps({"seed": self._seed - 1, "errors": self._stage.errors()})))
+
+    def _with_noise(self, picture: Image) -> Image:
+        picture[0, :8] ^= np.frombuffer(self._random.randbytes(24), np.uint8).reshape(8, 3) & 1
+        return picture
 
     def _deliver(self) -> None:
         while self._in_transit and self._in_transit[0][0] <= time.monotonic():
-            self._images.publish(self._in_transit.popleft()[1])
+            _, camera, message = self._in_transit.popleft()
+            self._images[camera].publish(message)
         wait_s = self._in_transit[0][0] - time.monotonic() if self._in_transit else 1.0
         self._courier.timer_period_ns = int(max(wait_s, 1e-3) * 1e9)
         self._courier.reset()
@@ -169,14 +184,6 @@ class SimNode(Node[Parameters]):
             state = JointState(name=names, position=positions.tolist(), velocity=velocities.tolist())
             state.header.stamp = self.get_clock().now().to_msg()
             self._joints.publish(state)
-
-    def _errors(self) -> dict[str, float]:
-        """Each object's true distance from its goal, 1 at the tolerance."""
-        errors = {}
-        for name in self.env.objects:
-            self.env.ask(name)
-            errors[name] = float(self.env.info()["error"])
-        return errors
 
 
 def main() -> None:

@@ -65,7 +65,7 @@ def _add_table(spec: mujoco.MjSpec) -> None:
     spec.visual.headlight.specular = [0, 0, 0]
     spec.visual.quality.shadowsize = 0
     spec.visual.quality.numslices = 16
-    spec.visual.quality.numstacks = 1
+    spec.visual.quality.numstacks = 4
     spec.visual.quality.numquads = 1
     spec.worldbody.add_light(
         name="lamp",

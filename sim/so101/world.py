@@ -116,6 +116,7 @@ class SO101(gymnasium.Env[Pictures, Array]):
             "objects": self.objects,
             "positions": positions,
             "goals": {name: goal.copy() for name, goal in self._goals.items()},
+            "pose": np.concatenate(list(positions.values())) / TOLERANCE_M,
             "errors": errors,
             "error": error,
             "success": bool(error < 1),
