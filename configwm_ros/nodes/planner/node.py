@@ -205,7 +205,7 @@ class PlannerNode(Node[Parameters]):
         problem = pilot.problem() or pilot.stutter()
         if problem and time.monotonic() > self._started + OPEN_AFTER_S:
             self.get_logger().warning(problem, throttle_duration_sec=10)
-        values = {
+        values: dict[str, object] = {
             "status": self._status[0],
             "query": pilot.task.query[:200] if pilot.task else "",
             "frame rate (Hz)": round(cameras.feeds[cameras.first].rate_hz, 1),
