@@ -8,8 +8,9 @@ from configwm_core.data.compatibility import difference
 from configwm_core.data.dataset import Dataset, Episode, Header, Timing
 from configwm_core.data.resampling import resample
 from configwm_core.data.sources.bags import read_bags
+from configwm_core.data.sources.hdf5 import HDF5_SUFFIXES, read_hdf5
+from configwm_core.data.sources.lerobot import read_lerobot
 from configwm_core.data.sources.storage import BAG_SUFFIXES
-from configwm_core.data.sources.tables import HDF5_SUFFIXES, read_hdf5, read_lerobot
 from configwm_core.data.sources.take import ImportSettings, Take
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
@@ -109,9 +110,11 @@ def _digest(source: str) -> str:
 
 
 def _read(sources: Sequence[Path], settings: ImportSettings) -> list[Take]:
+    if settings.units and not any(map(_is_lerobot, sources)):
+        raise InputError("--units is for LeRobot folders, and no source is one: leave it out")
     takes, bags = [], []
     for source in sources:
-        if (source / "meta/info.json").is_file():
+        if _is_lerobot(source):
             takes += read_lerobot(source, settings)
             continue
         for path in _files(source):
@@ -124,6 +127,10 @@ def _read(sources: Sequence[Path], settings: ImportSettings) -> list[Take]:
     if not takes:
         raise InputError(f"{sources[0]} holds no episodes")
     return takes
+
+
+def _is_lerobot(source: Path) -> bool:
+    return (source / "meta/info.json").is_file()
 
 
 def _files(source: Path) -> list[Path]:

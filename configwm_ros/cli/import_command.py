@@ -17,6 +17,10 @@ def run(
     step: Annotated[float | None, Option(help="Seconds in one step of the model.")] = None,
     kind: Annotated[str | None, Option(help="Of LeRobot or HDF5 actions: velocity, position or torque.")] = None,
     size: Annotated[int | None, Option(help="Side of the stored frames, in pixels.")] = None,
+    units: Annotated[
+        str | None, Option(help="Of LeRobot's positions, with --robot: degrees, percent or radians.")
+    ] = None,
+    calibration: Annotated[Path | None, Option(help="LeRobot's file for the follower, for --units percent.")] = None,
     as_json: Json = False,
 ) -> None:
     """Turn recordings into a dataset, or add the new ones to it. Needs no ROS."""
@@ -30,7 +34,7 @@ def run(
     if robot and (command or kind):
         raise InputError("the robot file names the commands and their kinds: leave out --command and --kind")
     given = {"robot": robot and load_robot(robot), "camera": camera, "command": command, "step_s": step}
-    given |= {"kind": kind, "size": size}
+    given |= {"kind": kind, "size": size, "units": units, "calibration": calibration}
     settings = validate(ImportSettings, {key: value for key, value in given.items() if value is not None}, "import")
     result = import_data(sources, out, settings)
     lines = [

@@ -124,7 +124,7 @@ def _with_options(robot: Robot, settings: ImportSettings) -> Robot:
     if not settings.camera:
         return robot
     if len(robot.cameras) > 1:
-        raise InputError("the robot has several cameras: leave out --camera, and name them in --robot YAML")
+        raise InputError("the recording has several cameras: choose among them with --robot YAML, not --camera")
     camera = validate(Camera, robot.camera.model_dump() | {"topic": settings.camera}, "--camera")
     return robot.model_copy(update={"cameras": dict.fromkeys(robot.cameras, camera)})
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings
+
+Units = Literal["degrees", "percent", "radians"]
 
 
 class ImportSettings(Settings):
@@ -23,6 +26,25 @@ class ImportSettings(Settings):
     step_s: float | None = Field(None, ge=0.005, le=10)
     kind: Literal["velocity", "position", "torque"] | None = None
     size: int = Field(192, ge=32, le=512)
+    units: Units | None = None  # of a LeRobot dataset's positions
+    calibration: Path | None = None  # LeRobot's file, for `percent`
+
+    @property
+    def stepped_robot(self) -> Robot | None:
+        """The robot file, with the step that is really used."""
+        return self.robot and self.robot.model_copy(update={"step_s": self.step_s or self.robot.step_s})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "ImportSettings":
+        if self.units and not self.robot:
+            raise ValueError("--units converts to the units of a robot file: give that too, --robot YAML")
+        if self.units == "percent" and not self.calibration:
+            raise ValueError("--units percent needs --calibration FILE, which lerobot-calibrate wrote for the follower")
+        if self.calibration and self.units != "percent":
+            raise ValueError("--calibration is only for --units percent: give both, or leave it out")
+        if self.camera and self.robot and len(self.robot.cameras) > 1:
+            raise ValueError("the robot file names several cameras: leave out --camera")
+        return self
 
 
 @dataclass(frozen=True)
