@@ -10,6 +10,7 @@ from typing import Any
 from configwm_core.agent import AgentSettings
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
+from configwm_core.learn.arm.train import ArmTrainingSettings, train_arm
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.train import train_compact
 from configwm_core.learn.loop import processes
@@ -37,9 +38,12 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
         work = _work_folder(out, data, paper)
         report = train_paper(data, work, paper, command)
     elif processes().num_processes > 1:
-        raise InputError("the compact model is too small to gain from several processes: start 'configwm train' alone")
+        raise InputError("this model is too small to gain from several processes: start 'configwm train' alone")
+    elif _is_for_arm(datasets := [Dataset(folder) for folder in data], changes):
+        arm = validate(ArmTrainingSettings, changes, config or data[0])
+        work = _work_folder(out, data, arm)
+        report = train_arm(datasets, work, arm, command)
     else:
-        datasets = [Dataset(folder) for folder in data]
         stored = datasets[0].header.known_training(CompactSettings, agent=AgentSettings)
         settings = validate(CompactSettings, override(stored, changes), config or data[0])
         work = _work_folder(out, data, settings)
@@ -52,6 +56,14 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[s
         return report | {"set_aside": str(work / "model")}  # a model that works is not replaced by one that fails
     _publish(work / "model", out)
     return report
+
+
+def _is_for_arm(datasets: Sequence[Dataset], changes: dict[str, Any]) -> bool:
+    robot = datasets[0].header.robot
+    has_arm = bool(robot and robot.arm)
+    if changes.get("family") == "arm" and not has_arm:
+        raise InputError(f"{datasets[0].folder} was not recorded with an 'arm' section in its robot file")
+    return has_arm and changes.get("family", "arm") == "arm"
 
 
 def _work_folder(out: Path, data: Sequence[Path], settings: Settings) -> Path:

@@ -20,6 +20,7 @@ from configwm_core.planning.sequencer import Impasse, Move, Sequencer
 from configwm_core.planning.settings import AgentSettings
 from configwm_core.planning.skill import Motion, Skill
 from configwm_core.planning.task import Refusal
+from configwm_core.robot.choice import fitted_robot
 from configwm_core.robot.description import Robot
 from configwm_core.robot.hand import Hand
 from configwm_core.scene import Entity, Observation, Overlay, Scene
@@ -42,7 +43,7 @@ class PickAndPlace:
             language,
         )
         assert self.manifest.robot
-        self.robot = robot or self.manifest.robot.fitted(self.manifest.robot, self.manifest.workspace)
+        self.robot = robot or fitted_robot(self.manifest.robot, self.manifest)
         self.detector, self.hand = Detector(model, self.fit), Hand(self.robot, self.fit.hand)
 
     def encode(self, image: Image, query: str) -> Array:

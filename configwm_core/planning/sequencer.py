@@ -80,7 +80,7 @@ class Sequencer:
         height = (base.top if base else self._table) + entity.height / 2
         if abs(height - goal[2]) > entity.height / 2:
             return None
-        return Move(entity.name, np.array([*(base.pose if base else goal)[:2], height]), base and base.name)
+        return Move(entity.name, np.array([*(base.pose if base else goal)[:2], height]), base.name if base else None)
 
     def _is_in_the_way(self, entity: Entity, waiting: list[Entity]) -> bool:
         others = [other for other in waiting if other is not entity]

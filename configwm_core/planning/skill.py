@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from configwm_core.arrays import Array
-from configwm_core.model.arm_fit import ArmFit
+from configwm_core.model.arm_fit import ArmFit, SkillFit
 from configwm_core.perception.tracker import Tracker
 from configwm_core.planning.hand_search import Waypoint
 from configwm_core.planning.sequencer import Impasse, Move
@@ -52,17 +52,11 @@ class Skill:
         costs = [self._yaw_cost(yaw, entity, entity.pose) + 4 * fit**3 for yaw, fit in zip(yaws, across, strict=True)]
         return yaws[np.argsort(costs)[attempt % 2]]
 
-    def grasp_place(self, centre: Array, yaw: float) -> Array:
-        """Where the open hand goes to take an object."""
-        along, across, up = self._skill.approach
-        beside = complex(along, across) * cmath.exp(1j * yaw)
-        return centre + np.array([beside.real, beside.imag, up])
-
     def pick(self, name: str, yaw: float) -> Motion:
         """Afterwards the tracker knows whether the object is held."""
 
         def above() -> Array:
-            return self.grasp_place(self._tracker.objects[name].pose, yaw)
+            return grasp_place(self._skill, self._tracker.objects[name].pose, yaw)
 
         yield from self.travel(above, yaw, self._fit.grip.open, PRECISE)
         yield from self._work_fingers(self._fit.grip.open)
@@ -92,7 +86,7 @@ class Skill:
         """Open, and take the fingers off the object's sides."""
         yield from self._work_fingers(self._fit.grip.open)
         yaw = self.hand.pose[3]
-        clear = self.grasp_place(self.hand.pose[:3], yaw)
+        clear = grasp_place(self._skill, self.hand.pose[:3], yaw)
         clear[2] = self.hand.pose[2] + CLEARANCE * self._width / 4
         yield from self._go(lambda: clear, yaw, self._skill.descent_speed, 2 * PRECISE)
 
@@ -187,6 +181,13 @@ class Skill:
 
     def _tool_offset(self) -> Array:
         return self.hand.tool - self.hand.pose[:3]
+
+
+def grasp_place(skill: SkillFit, centre: Array, yaw: float) -> Array:
+    """Where the open hand goes to take an object."""
+    along, across, up = skill.approach
+    beside = complex(along, across) * cmath.exp(1j * yaw)
+    return centre + np.array([beside.real, beside.imag, up])
 
 
 def _bearing(place: Array) -> float:

@@ -7,6 +7,8 @@ from typer import Argument, Exit, Option
 
 from configwm_ros.cli.output import Json, show
 
+SENTENCES = ("problems", "advice")
+
 
 def run(
     data: Annotated[list[Path], Argument(help="Labelled datasets.")],
@@ -22,13 +24,14 @@ def run(
     if not (report := train(data, out, config)):
         return  # one of several processes, and not the main one
     show(report, _summary(report, out), as_json)
-    raise Exit(int("set_aside" in report))
+    raise Exit(int("set_aside" in report or report.get("verdict") == "unfit"))
 
 
 def _summary(report: dict[str, Any], out: Path) -> str:
     if "only" in report:
         return f"Wrote {out / report['only']}. Image pairs alone make an encoder, not a model."
     outcome = f"The new model fails its checks, so {out} keeps the old one" if "set_aside" in report else f"Wrote {out}"
-    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name != "problems"]
+    figures = [f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name not in SENTENCES]
     problems = [f"Problem: {problem}." for problem in report["problems"]]
-    return "\n".join([f"{outcome}. On held-out episodes:", *figures, *problems])
+    advice = [f"Advice: {advice}." for advice in report.get("advice", ())]
+    return "\n".join([f"{outcome}. On held-out data:", *figures, *problems, *advice])

@@ -10,6 +10,7 @@ from configwm_core.data.trails import Trails
 MAX_JUMP = 0.25  # of the image, in one step
 MAX_AREA = 0.12  # of the image; more is likely to be the table
 MAX_ODD_SHARE = 0.05  # of an episode's frames
+MAX_HIDDEN_SHARE = 0.6  # the same, where an arm and its stacks hide things
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Doubt:
     reason: str
 
 
-def doubts(trails: Mapping[int, Trails], parts: Sequence[str]) -> dict[int, Doubt]:
+def doubts(trails: Mapping[int, Trails], parts: Sequence[str], is_arm: bool = False) -> dict[int, Doubt]:
     """The episodes in which a mask jumps, or is often far from its usual size."""
     usual = np.median(np.concatenate([trail.areas for trail in trails.values()]), 0)
     found = {}
@@ -26,7 +27,7 @@ def doubts(trails: Mapping[int, Trails], parts: Sequence[str]) -> dict[int, Doub
         signs = {
             "jumps": (trail.moves > MAX_JUMP, 0),
             "is too large": (trail.areas > 2.2 * usual, MAX_ODD_SHARE),
-            "is hidden or lost": (trail.areas <= 0.35 * usual, MAX_ODD_SHARE),
+            "is hidden or lost": (trail.areas <= 0.35 * usual, MAX_HIDDEN_SHARE if is_arm else MAX_ODD_SHARE),
         }
         for sign, (odd, allowed) in signs.items():
             for part in np.flatnonzero(odd.mean(0) > allowed).tolist():

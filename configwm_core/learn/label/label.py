@@ -13,9 +13,9 @@ from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.trails import Trails
 from configwm_core.errors import InputError
-from configwm_core.learn.label.doubts import doubts
+from configwm_core.learn.label.doubts import Doubt, doubts
 from configwm_core.learn.label.keyframe import SIDE, Keyframe
-from configwm_core.learn.label.marks import Marks
+from configwm_core.learn.label.marks import ROBOT, Marks
 from configwm_core.learn.label.pictures import contact_sheet
 from configwm_core.learn.label.sam import Sam, box_of
 from configwm_core.learn.label.student import Student
@@ -23,6 +23,7 @@ from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 from configwm_core.settings import Settings
 
+CONTRAST = 25  # grey levels by which a thing differs from the empty scene
 MIN_AGREEMENT = 0.6  # intersection over union of the network's guess and SAM's answer
 
 
@@ -48,25 +49,36 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
     sam, student = Sam(settings.segmenter), Student(len(parts))
-    background = _background(dataset, rng)
-    keyframes = [Keyframe.of(*marked, background) for marked in _from_marks(dataset, marks, sam)]
+    views = list(dataset.by_camera().values())
+    backgrounds = {view.view: _background(view, rng) for view in views}
+    keyframes = [key for view in views for key in _from_marks(view, marks, sam, backgrounds[view.view])]
     marks.save(dataset.folder)
     for _ in range(2):
         student.learn(keyframes, settings.steps // 6, settings.seed)
-        frames = progress(_telling_frames(dataset, student, settings.keyframes // 2, rng), "keyframes")
-        tried = [Keyframe.of(frame, _from_guess(frame, student, sam), background) for frame in frames]
-        whole = [key for key in tried if key.known.all()]  # a thing that was missed may lie in another's mask
-        keyframes += whole if 2 * len(whole) >= len(tried) else tried
+        for view in views:
+            frames = progress(_telling_frames(view, student, settings.keyframes // 2, rng), "keyframes")
+            tried = [Keyframe.of(frame, _from_guess(frame, student, sam), backgrounds[view.view]) for frame in frames]
+            whole = [key for key in tried if key.known.all()]  # a thing that was missed may lie in another's mask
+            keyframes += whole if 2 * len(whole) >= len(tried) else tried
     student.learn(keyframes, settings.steps * 2 // 3, settings.seed)
 
+    doubtful: dict[int, str] = {}
+    sheets = []
+    for view in views:
+        found = _write_masks(view, student, marks)
+        sheets.append(contact_sheet(view, parts, {number: doubt.frame for number, doubt in found.items()}))
+        doubtful |= {number: doubt.reason + f", in '{view.view}'" * bool(view.view) for number, doubt in found.items()}
+    return Labelled(len(numbers), doubtful, sheets[0])
+
+
+def _write_masks(dataset: Dataset, student: Student, marks: Marks) -> dict[int, Doubt]:
     trails = {}
-    for number in progress(numbers, "labelling"):
+    for number in progress(dataset.numbers(), "labelling"):
         masks = student.masks(dataset.episode(number).frames)
         dataset.write_labels(number, Labels(masks, marks.objects))
         trails[number] = Trails.of(masks)
-    found = doubts(trails, parts)
-    sheet = contact_sheet(dataset, parts, {number: doubt.frame for number, doubt in found.items()})
-    return Labelled(len(numbers), {number: doubt.reason for number, doubt in found.items()}, sheet)
+    robot = dataset.header.robot
+    return doubts(trails, marks.parts, is_arm=bool(robot and robot.arm))
 
 
 def _background(dataset: Dataset, rng: np.random.Generator) -> Array:
@@ -75,19 +87,24 @@ def _background(dataset: Dataset, rng: np.random.Generator) -> Array:
     return np.median([shrink(rng.choice(dataset.episode(number).frames).copy(), SIDE) for number in numbers], 0)
 
 
-def _from_marks(dataset: Dataset, marks: Marks, sam: Sam) -> Iterator[tuple[Image, Array]]:
-    for (number, index), group in groupby(marks.marks, lambda mark: (mark.episode, mark.frame)):
+def _from_marks(dataset: Dataset, marks: Marks, sam: Sam, background: Array) -> Iterator[Keyframe]:
+    own = [mark for mark in marks.marks if mark.camera == dataset.view]
+    for (number, index), group in groupby(own, lambda mark: (mark.episode, mark.frame)):
         frame = dataset.episode(number).frames[index]
+        foreground = np.abs(shrink(frame, SIDE) - background).max(2) > CONTRAST
         places = {mark.name: np.reshape(mark.at, (-1, 2)) / frame.shape[1::-1] for mark in group}
         masks = np.zeros((len(marks.parts), SIDE, SIDE), np.float32)
         sam.look(frame)
         for name, place in places.items():
             others = [points.mean(0) for other, points in places.items() if other != name]
-            mask = sam.at_point(place[0], others) if len(place) == 1 else sam.in_box(np.sort(place, 0).ravel())
+            if len(place) == 1:  # a click on a robot means the part that touches things, and not all that moves
+                mask = sam.at_point(place[0], others, None if name == ROBOT else foreground)
+            else:
+                mask = sam.in_box(np.sort(place, 0).ravel())
             if not 0 < mask.mean() < 0.3:
                 raise InputError(f"found no {name} where you pointed: aim at its middle, or give a box round it")
             masks[marks.parts.index(name)] = shrink(mask.astype(np.float32), SIDE)
-        yield frame, masks
+        yield Keyframe.of(frame, masks, background)
 
 
 def _telling_frames(dataset: Dataset, student: Student, count: int, rng: np.random.Generator) -> list[Image]:

@@ -10,7 +10,7 @@ from configwm_core.errors import InputError
 from configwm_core.learn.label.pictures import point_at
 from configwm_core.settings import Settings, load_versioned, validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROBOT = "robot"
 
 
@@ -21,6 +21,7 @@ class Mark(Settings):
     at: tuple[float, ...] = ()
     episode: NonNegativeInt = 0
     frame: NonNegativeInt = 0
+    camera: str = ""  # empty for the first
 
     @field_validator("at")
     @classmethod
@@ -30,11 +31,11 @@ class Mark(Settings):
         return at
 
     @classmethod
-    def parse(cls, text: str, frame: str) -> "Mark":
+    def parse(cls, text: str, frame: str, camera: str) -> "Mark":
         """From `NAME=X,Y` and `EPISODE:FRAME`."""
         name, _, at = text.partition("=")
         episode, _, index = frame.partition(":")
-        values = {"name": " ".join(name.lower().split()), "at": at.replace(",", " ").split()}
+        values = {"name": " ".join(name.lower().split()), "at": at.replace(",", " ").split(), "camera": camera}
         return validate(cls, values | {"episode": episode, "frame": index or 0}, f"'{text}' on frame '{frame}'")
 
 
@@ -62,20 +63,26 @@ class Marks(Settings):
         return (ROBOT, *self.objects) if any(mark.name == ROBOT for mark in self.marks) else self.objects
 
 
-def gather(dataset: Dataset, texts: Sequence[str], frame: str | None, earlier: Marks) -> Marks:
+def gather(
+    dataset: Dataset, texts: Sequence[str], frame: str | None, earlier: Marks, camera: str | None = None
+) -> Marks:
     """`earlier` and the marks in `texts`, checked against their frame. Those with no place are asked for."""
-    numbers = dataset.numbers()
-    new = [Mark.parse(text, frame or str(min(numbers, default=0))) for text in texts]
+    numbers, views = dataset.numbers(), dataset.by_camera()
+    if camera and camera not in views:
+        raise InputError(f"{dataset.folder} has no fixed camera '{camera}': choose from {', '.join(views)}")
+    new = [
+        Mark.parse(text, frame or str(min(numbers, default=0)), views[camera].view if camera else "") for text in texts
+    ]
     if not Marks(marks=(*earlier.marks, *new)).objects:
         raise InputError("name at least one object, such as --robot click --object 'red block'")
     if len({mark.name for mark in new}) < len(new):
         raise InputError("each thing needs a name of its own, and one mark a frame")
-    marks = {(mark.episode, mark.frame, mark.name): mark for mark in (*earlier.marks, *new)}
+    marks = {(mark.camera, mark.episode, mark.frame, mark.name): mark for mark in (*earlier.marks, *new)}
     for key, mark in marks.items():
         if mark.episode not in numbers or mark.frame > len(dataset.actions(mark.episode)):
             fix = "choose one with --frame" if mark in new else "it was deleted, so mark everything anew, without --add"
             raise InputError(f"{dataset.folder} has no frame {mark.episode}:{mark.frame}: {fix}")
-        image = dataset.episode(mark.episode).frames[mark.frame]
+        image = Dataset(dataset.folder, mark.camera).episode(mark.episode).frames[mark.frame]
         at = mark.at or point_at(image, mark.name, dataset.folder / "frame.png")
         height, width = image.shape[:2]
         if min(at) < 0 or max(at[::2]) >= width or max(at[1::2]) >= height:

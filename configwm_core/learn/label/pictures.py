@@ -62,5 +62,5 @@ def contact_sheet(dataset: Dataset, parts: Sequence[str], doubtful: Mapping[int,
     patches = [Patch(color=colour) for colour in colours]
     for text in figure.legend(patches, parts, loc="outside lower center", ncols=COLUMNS).get_texts():
         text.set_parse_math(False)
-    figure.savefig(path := dataset.folder / "labels.png")
+    figure.savefig(path := dataset.folder / (f"labels.{dataset.view}.png" if dataset.view else "labels.png"))
     return path

@@ -40,12 +40,18 @@ class Sam:
     def in_box(self, box: Array) -> Array:
         return self._decode(input_boxes=SIDE * self._tensor([box]), multimask_output=False)[0][0]
 
-    def at_point(self, point: Array, others: Sequence[Array]) -> Array:
-        """A click can mean a part, a thing or a group. Take the largest likely one that holds no other click."""
+    def at_point(self, point: Array, others: Sequence[Array], foreground: Array | None = None) -> Array:
+        """A click can mean a part, a thing or a group. Take the largest likely one that holds no other click.
+
+        SAM may favour one face of a block, so whatever lies within the square mask `foreground` is likely too.
+        """
         masks, scores = self._decode(input_points=SIDE * self._tensor([[point]]))
         for i, mask in enumerate(masks):
             if mask.mean() > 0.3 or any(mask[int(y * SIDE), int(x * SIDE)] for x, y in others):
                 scores[i] = 0
+            elif foreground is not None and mask.any():
+                cover = shrink(mask.astype(np.float32), len(foreground))
+                scores[i] = scores.max() if np.vdot(cover, foreground) > 0.9 * cover.sum() else scores[i]
         mask = masks[np.argmax(masks.sum((1, 2)) * (scores > 0.7 * scores.max()))]
         return self.in_box(box_of(shrink(mask.astype(np.float32), 128) > 0.5)) if mask.any() else mask
 

@@ -1,0 +1,133 @@
+"""Training an arm's model. The checks that can end it early come first, since they take seconds."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from safetensors.torch import save_file
+
+from configwm_core.data.dataset import Dataset
+from configwm_core.learn.arm import geometry, report
+from configwm_core.learn.arm.crops import Crops, Example, read_examples
+from configwm_core.learn.arm.encoder import Encoder, EncoderGraph
+from configwm_core.learn.arm.fitting import Motion, fit_arm, fit_hand
+from configwm_core.learn.arm.moves import Moves, find_moves
+from configwm_core.learn.arm.play import Play, read_play
+from configwm_core.learn.folder import export, seal
+from configwm_core.learn.loop import Schedule, fit
+from configwm_core.model.arm_fit import ArmFit
+from configwm_core.model.language import write_language
+from configwm_core.model.manifest import FIT, Manifest
+from configwm_core.model.world_model import WorldModel
+from configwm_core.perception.detector import Detector
+from configwm_core.planning.settings import AgentSettings
+from configwm_core.robot.hand import Tool
+from configwm_core.settings import Settings, override, validate
+
+HELD_OUT = 4  # one move in so many
+AGENT = {"timeout_s": 180.0}
+
+
+class EncoderSettings(Schedule):
+    steps: NonNegativeInt = 2500
+    batch: PositiveInt = 24
+    learning_rate: PositiveFloat = 0.008
+    frames: int = Field(3000, ge=10)  # kept in memory, spread evenly over the data
+
+
+class ArmTrainingSettings(Settings):
+    family: Literal["arm"] = "arm"
+    seed: NonNegativeInt = 0
+    image_size: int = Field(128, ge=64, le=256, multiple_of=4)
+    encoder: EncoderSettings = EncoderSettings()
+    agent: dict[str, Any] = Field({})  # stored with the model as its agent's settings
+
+
+def train_arm(datasets: Sequence[Dataset], work: Path, settings: ArmTrainingSettings, made_by: str) -> dict[str, Any]:
+    """Write a model into `work`/model. An unfit one holds only its manifest."""
+    header, folder, checks = datasets[0].header, work / "model", report.Report()
+    validate(AgentSettings, settings.agent, "agent")
+    assert header.robot
+    tool = Tool(header.robot)
+    play = read_play(datasets)
+    found = find_moves(play, tool)
+    manifest = Manifest(
+        family="arm",
+        world=header.world,
+        action=header.action,
+        robot=header.robot,
+        sizes={name: header.sizes[name] for name in play.outlines},
+        image_size=settings.image_size,
+        objects=play.objects,
+        agent=override(AGENT, settings.agent),
+        made_by=made_by,
+    )
+    if fitted := fit_and_check(play, tool, found, checks):
+        motion, arm = fitted
+        (folder / FIT).write_text(arm.model_dump_json(indent=1) + "\n")
+        write_language(folder, play.objects)
+        examples = read_examples(play, found, arm, motion.poses[:, :3], settings.image_size, settings.encoder.frames)
+        learn_encoder(examples, arm, settings, work)
+        seal(folder, manifest := manifest.model_copy(update={"workspace": motion.workspace()}))
+        report.check_skill(checks, motion, found.moves[::HELD_OUT], arm, Detector(WorldModel(folder, "cpu"), arm))
+        report.advise(checks, motion, found.moves, arm)
+    seal(folder, manifest.model_copy(update={"verdict": checks.verdict, "problems": tuple(checks.problems)}))
+    return checks.as_dict()
+
+
+def fit_and_check(play: Play, tool: Tool, found: Moves, checks: report.Report) -> tuple[Motion, ArmFit] | None:
+    """Everything but the encoder; or None, if the recording is unfit."""
+    moves = found.moves
+    checks.figures |= {"minutes": round(len(play.joints) * play.robot.step_s / 60, 1), "moves": len(moves)}
+    problem = f"only {len(moves)} moves were found: pick objects up and set them down elsewhere at least 30 times"
+    checks.grade(problem, len(moves) < report.LEAST_MOVES, len(moves) < report.AMPLE_MOVES)
+    for camera in found.rests if not checks.faults else ():
+        seen = sum(camera in move.rests for move in moves)
+        checks.grade(f"the camera '{camera}' shows only {seen} moves: check its labels", seen < report.LEAST_MOVES)
+    for index, name in enumerate(play.objects):
+        is_unseen = not any(rests[index] for rests in found.rests.values())
+        checks.grade(f"the {name} never shows at rest: check labels.png, and mark it again", is_unseen)
+    if checks.faults:
+        return None
+
+    others = [move for index, move in enumerate(moves) if index % HELD_OUT]
+    error = geometry.error_m(play, tool, moves[::HELD_OUT], geometry.calibrate(play, tool, found, others))
+    whole = geometry.calibrate(play, tool, found, moves)
+    width = np.median(whole.widths[[move.object for move in moves]])
+    offsets = dict(zip(tool.chain, np.degrees(whole.calibration.offsets).round(1).tolist(), strict=True))
+    checks.figures |= {"calibration_error_mm": round(1e3 * error, 1), "joint_offsets_degrees": offsets}
+    is_poor = not error < report.GOOD_ERROR * width
+    if joint := geometry.wrong_joint(play, tool, moves, whole, is_poor):
+        checks.faults.append(
+            f"{joint}: calibrate the arm so that its joint states agree with the URDF, and record again"
+        )
+    elif moved := geometry.moved_camera(play, tool, moves, whole):
+        checks.faults.append(f"{moved}: delete the episodes up to that one, and fix the camera firmly")
+    else:
+        problem = (
+            f"the cameras and the hand disagree by {1e3 * error:.0f} mm: check labels.png, the URDF and the tool frame"
+        )
+        checks.grade(problem, not error < report.WORST_ERROR * width, is_poor)
+    if checks.faults:
+        return None
+
+    motion = Motion(play, fit_hand(play, tool, moves, whole))
+    report.check_dynamics(checks, motion)
+    report.check_tilt(checks, motion, moves)
+    return None if checks.faults else (motion, fit_arm(motion, found, whole))
+
+
+def learn_encoder(examples: list[Example], arm: ArmFit, settings: ArmTrainingSettings, work: Path) -> None:
+    torch.manual_seed(settings.seed)
+    encoder, folder = Encoder(len(arm.shapes)), work / "model"
+    encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    loss = partial(Crops(examples, arm).loss, encoder, settings.encoder.batch)
+    fit(encoder, loss, settings.encoder, work / "encoder.state", settings.seed)
+    weights = {name: tensor.contiguous() for name, tensor in encoder.state_dict().items()}
+    save_file(weights, folder / "encoder.safetensors", {"format_version": "1"})
+    inputs = {"image": torch.from_numpy(examples[0].pixels)}
+    export(EncoderGraph(encoder), inputs, ["place", "std", "presence", "attention"], folder / "encoder.onnx")
