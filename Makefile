@@ -25,7 +25,7 @@ demo: .venv/demo.done
 test: lint
 	pytest
 
-setup: .venv/interfaces.done
+setup: .venv/interfaces.done .venv/gripper.done
 
 # The checkers go by folder names, so they see sim/ through a link with its installed name.
 lint: setup
@@ -53,4 +53,10 @@ lint: setup
 
 .venv/interfaces.done: $(wildcard interfaces/*.* interfaces/*/*.*) | .venv/test.done
 	sh interfaces/install.sh "$(VENV)"
+	@touch $@
+
+# A sourced ROS 2 may have the real control_msgs, which the stand-in must not hide.
+.venv/gripper.done: $(wildcard test/gripper_interfaces/*.* test/gripper_interfaces/*/*.*) | .venv/interfaces.done
+	{ [ -n "$$ROS_DISTRO" ] && python -c 'import control_msgs' 2>/dev/null; } || \
+		sh interfaces/install.sh "$(VENV)" test/gripper_interfaces
 	@touch $@

@@ -3,10 +3,10 @@
 import json
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from configwm_core.errors import InputError
 
@@ -18,11 +18,12 @@ class Settings(BaseModel):
     """A group of settings. Its fields hold the only defaults."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    never_blank: ClassVar[tuple[str, ...]] = ()  # keys whose blank, in a file that a person wrote, would lift a limit
 
     @model_validator(mode="before")
     @classmethod
-    def _as_typed(cls, values: Any) -> Any:
-        """Name unknown keys, refuse `yes` for a number, and take a section with nothing under it as left out."""
+    def _as_typed(cls, values: Any, info: ValidationInfo) -> Any:
+        """Name unknown keys, refuse blank limits and `yes` for a number, and take an empty section as left out."""
         if not isinstance(values, dict):
             return values
         for key, value in values.items():
@@ -30,6 +31,8 @@ class Settings(BaseModel):
                 near = get_close_matches(str(key), cls.model_fields, n=1)
                 hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(cls.model_fields)}"
                 raise ValueError(f"unknown key '{key}': {hint}")
+            if value in (None, "") and key in cls.never_blank and (info.context or {}).get("by_hand"):
+                raise ValueError(f"'{key}' is blank: give it a value, or remove the key")
             kind = cls.model_fields[key].annotation
             if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
                 raise ValueError(f"'{key}' takes a value, not yes or no")
@@ -51,10 +54,10 @@ class _Loader(yaml.SafeLoader):
 S = TypeVar("S", bound=Settings)
 
 
-def validate(kind: type[S], values: object, source: object) -> S:
+def validate(kind: type[S], values: object, source: object, by_hand: bool = False) -> S:
     """Check `values`, and name `source` and the key in any complaint."""
     try:
-        return kind.model_validate(values)
+        return kind.model_validate(values, context={"by_hand": by_hand})
     except ValidationError as error:
         # A list whose only item is faulty is also reported as too short.
         causes = [fault for fault in error.errors() if fault["type"] != "too_short"] or error.errors()
@@ -84,7 +87,7 @@ def load_versioned(kind: type[S], path: Path, newest: int, stored: bool = True) 
     values = read_yaml(path, stored)
     if isinstance(found := values.get("format_version"), int) and found > newest:
         raise InputError(f"{path} has format version {found} and this release reads up to {newest}: upgrade it")
-    return validate(kind, values, path)
+    return validate(kind, values, path, by_hand=not stored)
 
 
 def override(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

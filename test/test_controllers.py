@@ -1,8 +1,8 @@
 """Each example robot file, through a real guard process, to a subscriber of its controller's type."""
 
 import os
+import signal
 import subprocess
-import time
 
 import numpy as np
 import psutil
@@ -11,22 +11,24 @@ import yaml
 
 pytest.importorskip("rclpy")
 
+from controllers import Driver, Planner, TrajectoryController, TwistController
 from geometry_msgs.msg import Twist, TwistStamped
 from rig import ROBOTS, robot_file, running
-from sensor_msgs.msg import JointState
+from servos import Servos
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
+from configwm_core.robot.clock import RobotClock
 from configwm_core.robot.description import load_robot
 from configwm_ros.graph import NodeSpec, Running
-from configwm_ros.wiring.link import GuardLink
+from configwm_ros.wiring.messages import command_message
 
 READ = {
     Twist: lambda it: [it.linear.x, it.angular.z],
     TwistStamped: lambda it: [it.twist.linear.x, it.twist.angular.z],
     Float64MultiArray: lambda it: list(it.data),
-    JointTrajectory: lambda it: list(it.points[0].positions),
+    JointTrajectory: lambda it: list(it.points[-1].positions),
 }
 ANGLE = 0.01
 # The subscriber's type, the action asked for, what must arrive, and what must arrive last.
@@ -35,10 +37,11 @@ EXAMPLES = {
     "base_twist_stamped.yaml": (TwistStamped, [0.1, 9], [0.1, 1], [0, 0]),
     "simulator.yaml": (TwistStamped, [0.3, 0], [0.3, 0], [0, 0]),
     "servo.yaml": (TwistStamped, [0.05, 0, 0, 0.2, 0.03], [0.05, 0.2], [0, 0]),
-    "joint_trajectory.yaml": (JointTrajectory, [0.1, 0.2, 0, 0.03], [0.1, 0.2, 0, 0.03], [ANGLE] * 3 + [0.03]),
+    "joint_trajectory.yaml": (JointTrajectory, [0.1, 0.2, 0, 0.03], [0.1, 0.2, 0, 0.03], [0.1, 0.2, 0, 0.03]),
     "forward_velocity.yaml": (Float64MultiArray, [0.3, -0.2], [0.3, -0.2], [0, 0]),
     "forward_effort.yaml": (Float64MultiArray, [9, 0.2], [2, 0.2], [0, 0]),
 }
+ARMS = {"so101_legalaspro.yaml", "so101_nimicurtis.yaml", "so101_ros_physical_ai.yaml", "ur_servo.yaml"}
 
 
 def with_timeouts(folder, name):
@@ -46,45 +49,77 @@ def with_timeouts(folder, name):
     return robot_file(folder, name, commands=[{"driver_timeout_s": 0.5} | it for it in commands], max_age_s=0.6)
 
 
-def plan_for(rig, path, action):
-    """Stand in the planner's place, with one action for ever, and in the driver's, with joint states."""
-    robot, task = load_robot(path), {"token": ""}
-    rig.node.every = rig.node.create_timer
-    link = GuardLink(rig.node, robot)
-    rig.node.create_timer(0.05, lambda: link.send(task["token"], np.array([action], float), time.monotonic()))
-    joints, names = rig.node.create_publisher(JointState, "/joint_states", 1), [a.joint for a in robot.axes if a.joint]
-    state = JointState(name=names[::-1], position=[ANGLE] * len(names), velocity=[0.0] * len(names))
-    rig.node.create_timer(0.02, lambda: joints.publish(state))
-    return link, task, state
-
-
 def test_every_example_is_tried():
-    assert set(EXAMPLES) == {path.name for path in ROBOTS.glob("*.yaml")}
+    """The arms are tried in test_guarded_arms.py."""
+    assert set(EXAMPLES) | ARMS == {path.name for path in ROBOTS.glob("*.yaml")}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_drives_and_stops(ros_domain, tmp_path, name):
     (kind, action, driven, stop), path = EXAMPLES[name], with_timeouts(tmp_path, name)
     with running([NodeSpec("guard", {"robot": path})], kind, load_robot(path).commands[0].topic) as rig:
-        grips = []
-        rig.node.create_subscription(Float64MultiArray, "/gripper_controller/commands", grips.append, 100)
-        link, task, state = plan_for(rig, path, action)
-        rig.arm()
-        task["token"] = link.token
+        driver = Driver(rig, robot := load_robot(path), [ANGLE] * len(action))
+        (planner := Planner(rig, robot)).start(action)
         rig.until(lambda: rig.commands and READ[kind](rig.commands[-1][1]) == pytest.approx(driven), 20)
         if name == "forward_effort.yaml":
-            state.velocity = [1.0, -1.0]
-        task["token"] = ""
+            driver.speeds[:] = -1.0, 1.0
+        planner.token = ""
         if name == "forward_effort.yaml":
             rig.until(lambda: READ[kind](rig.commands[-1][1]) == pytest.approx([0.5, -0.2]), 20)
-            state.velocity = [0.0, 0.0]
+            driver.speeds[:] = 0
         rig.until_quiet(0.8)
         assert READ[kind](rig.commands[-1][1]) == pytest.approx(stop)
-        if kind is TwistStamped:
-            stamps = [(it.header.stamp.sec, it.header.stamp.nanosec) for _, it in rig.commands]
-            assert stamps == sorted(set(stamps)) and abs(stamps[-1][0] - time.time()) < 60
         if name == "servo.yaml":
-            assert {tuple(grip.data) for grip in grips} == {(0.03,)}
+            assert driver.command[4] == 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "skew_s"), [("base_twist_stamped.yaml", -30), ("servo.yaml", 30), ("servo.yaml", -30)]
+)
+def test_a_controller_with_another_clock_obeys_and_stops_when_the_guard_is_killed(ros_domain, tmp_path, name, skew_s):
+    twist = yaml.safe_load((ROBOTS / name).read_text())["commands"][0]
+    robot = load_robot(path := robot_file(tmp_path, name, commands=[twist], max_age_s=0.6))
+    is_base = name != "servo.yaml"
+    controllers = [TwistController(skew, 0.5, is_base) for skew in ([skew_s, -skew_s] if is_base else [skew_s])]
+    with running([NodeSpec("guard", {"robot": path})]) as rig:
+        for controller in controllers:
+            rig.node.create_subscription(TwistStamped, twist["topic"], controller.receive, 1)
+        planner = Planner(rig, robot)
+        if not is_base:
+            rig.until(lambda: "shows that clock" in rig.call(SetBool, "enable", data=True).message, 30)
+            Driver(rig, robot, [0] * 4, skew_s)
+        planner.start([0.05] * len(robot.axes))
+        rig.until(lambda: all(controller.speed for controller in controllers), 10)
+        rig.signal("guard", signal.SIGKILL)
+        rig.until(lambda: not any(controller.speed for controller in controllers), 2)
+
+
+def test_the_robots_clock_ignores_one_false_stamp_and_does_not_overtake_a_paused_one():
+    clock = RobotClock(max_age_s=0.25)
+    for now, stamp in ((0.0, 100.0), (0.02, 100.02), (0.04, 9999.0)):
+        clock.observe(stamp, now)
+    assert clock.is_known(0.05) and clock.stamp_s(0.05) == pytest.approx(100.05)
+    assert not clock.is_known(60) and clock.stamp_s(60) == pytest.approx(100.29)
+
+
+@pytest.mark.parametrize("update_hz", [25, 50, 100, 500])
+@pytest.mark.parametrize("distribution", ["humble", "jazzy"])
+def test_a_trajectory_controller_follows_and_does_not_sink(distribution, update_hz):
+    """The messages move the first joint at 0.5 rad/s for a second, and hold the others against their sag."""
+    robot = load_robot(ROBOTS / "joint_trajectory.yaml")
+    controller, servos = TrajectoryController(distribution, 1 / update_hz), Servos(robot, [0] * 4, sag=0.01)
+    last, sent = np.zeros(4), [np.zeros(4)]
+    for millisecond in range(3000):
+        if millisecond % 20 == 0:
+            values = np.array([min(millisecond / 2000, 0.5), 0, 0, 0])
+            controller.receive(command_message(robot.commands[0], values, None, 0.02, last))
+            last = values
+        if millisecond % (1000 // update_hz) == 0:
+            sent.append(controller.update(millisecond / 1000, servos.angles))
+            servos.command = sent[-1]
+        servos.advance(0.001)
+    assert servos.angles == pytest.approx([0.49, -0.01, -0.01, -0.01], abs=1e-3)
+    assert np.abs(np.diff(sent, axis=0)).max() <= 0.5 / update_hz + 1e-9
 
 
 @pytest.mark.parametrize(
@@ -108,9 +143,9 @@ def test_arming_is_refused_with_the_reason(ros_domain, name, topic, reason):
 def test_a_dry_run_publishes_previews_only(ros_domain, tmp_path):
     path = with_timeouts(tmp_path, "base_twist.yaml")
     with running([NodeSpec("guard", {"robot": path, "dry_run": True})], Twist, "preview/command_0") as rig:
-        link, task, _ = plan_for(rig, path, [0.1, 0])
-        rig.until(lambda: link.token)
-        task["token"] = link.token
+        planner = Planner(rig, load_robot(path))
+        rig.until(lambda: planner.link.token)
+        planner.token, planner.action = planner.link.token, [0.1, 0]
         rig.until(lambda: rig.commands)
         assert not rig.node.count_publishers("/cmd_vel")
 

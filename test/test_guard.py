@@ -21,9 +21,15 @@ def make(*channels, timeout=0.5):
     return Guard(Robot(commands=[command]))
 
 
+def report(guard, *state):
+    """Often enough to be believed."""
+    for _ in range(5):
+        guard.observe(*state)
+
+
 def armed(*channels, angle=1.0):
     guard = make(*channels)
-    guard.observe("ptv", [angle] * 3, [0] * 3, 0)
+    report(guard, "ptv", [angle] * 3, [0] * 3, 0)
     guard.arm(0)
     return guard
 
@@ -41,17 +47,17 @@ def test_it_starts_disarmed_and_silent():
 @pytest.mark.parametrize("channel", [VELOCITY, TORQUE])
 def test_velocity_and_torque_need_the_drivers_timeout(channel):
     guard = make(channel, timeout=None)
-    guard.observe("t", [0], [0], 0)
+    report(guard, "t", [0], [0], 0)
     with pytest.raises(InputError, match="driver_timeout_s"):
         guard.arm(0)
 
 
 def test_position_needs_joint_state_but_no_timeout():
     guard = make(POSITION, timeout=None)
-    guard.observe(["other", "p"], [1, np.nan], [], 0)
+    report(guard, ["other", "p"], [1, np.nan], [], 0)
     with pytest.raises(InputError, match="no fresh state of p"):
         guard.arm(0)
-    guard.observe(["other", "p"], [0, 1], [], 0)
+    report(guard, ["other", "p"], [0, 1], [], 0)
     guard.arm(0)
     assert guard.token
 
@@ -119,15 +125,15 @@ def test_a_bad_plan_is_a_fault(rows, age):
     assert guard.token != token
 
 
-def test_position_starts_from_the_measured_pose_and_stops_there():
+def test_position_starts_from_the_measured_pose_and_holds_its_last_command():
     guard = armed(POSITION, GRIP, angle=0.0)  # outside its limits, too
     plan(guard, [[2, 0.7]], 0)
     assert guard.command(0) == pytest.approx([0.02, 0.7])
-    guard.observe("p", [0.01], [], TICK)
+    report(guard, "p", [0.01], [], TICK)
     guard.disarm()
-    assert guard.command(TICK) == pytest.approx([0.01, 0.7])
-    guard.observe("p", [-0.3], [], 2 * TICK)  # the hold does not follow a sagging arm
-    assert guard.command(2 * TICK) == pytest.approx([0.01, 0.7])
+    assert guard.command(TICK) == pytest.approx([0.02, 0.7])
+    report(guard, "p", [-0.3], [], 2 * TICK)  # the hold does not follow a sagging arm
+    assert guard.command(2 * TICK) == pytest.approx([0.02, 0.7])
 
 
 def test_position_starts_anew_after_someone_else_moved_the_arm():
@@ -136,7 +142,7 @@ def test_position_starts_anew_after_someone_else_moved_the_arm():
     guard.command(0)
     plan(guard, [], 0)
     assert [guard.command(now) is None for now in (0, 1, 2)] == [False, False, True]
-    guard.observe("p", [0.6], [], 9)
+    report(guard, "p", [0.6], [], 9)
     plan(guard, [[2]], 9)
     assert guard.command(9) == pytest.approx([0.62])
 
@@ -153,6 +159,7 @@ def test_torque_brakes_until_the_joint_rests():
     guard, speed, now = armed(TORQUE), 4.0, 0.0
     plan(guard, [[1]], 0)
     last = guard.command(0)
+    report(guard, "t", [0], [speed], 0)
     guard.disarm()
     while True:
         now += TICK
@@ -197,7 +204,7 @@ def test_whatever_happens_motion_is_bounded_fresh_and_asked_for(events):
         if "plan" in event:
             token = first if event == "old plan" else guard.token
             guard.accept(TimedPlan(token, np.full((3, 1), value), now - seconds, now), now)
-            if token and token == guard.token and seconds <= 0.25:
+            if token and token == guard.token and now < now - seconds + 0.25:
                 valid_until = now - seconds + 0.25
         elif event == "arm":
             guard.arm(now)

@@ -21,7 +21,8 @@ from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.importing import Imported, import_data
-from configwm_core.data.inspection import Survey, problems
+from configwm_core.data.inspection import Survey
+from configwm_core.data.problems import problems
 from configwm_core.data.resampling import MAX_INTERVAL, pick_frames
 from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
@@ -243,7 +244,7 @@ def driven_dot(path, delay_steps, idle=0.0):
         x += 0.4 * speed
     episodes(write_bag(path, events))
     survey = Survey.of(Dataset(path.with_name("data")))
-    return survey.figures(), problems(survey.figures(), survey.spec)
+    return survey.figures(), problems(survey.figures(), survey)
 
 
 @pytest.mark.parametrize("delay_steps", [0, 0.5, 3])

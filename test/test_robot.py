@@ -46,11 +46,42 @@ def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding):
         (ROBOTS / "joint_trajectory.yaml", ", max_rate: 0.5", "", "needs 'max_rate'"),
         (ROBOTS / "forward_effort.yaml", ", damping: 0.5", "", "needs 'damping'"),
         (ROBOTS / "forward_velocity.yaml", "joint: pan_joint, ", "", "needs 'joint'"),
+        (ROBOTS / "so101_nimicurtis.yaml", "joint: gripper, ", "", "one channel, with a 'joint'"),
+        (ROBOTS / "so101_nimicurtis.yaml", "max_effort: 10.0", "obeyed_topic: /a", "no 'obeyed_topic'"),
+        (BASE, "frame_id: base_link", "max_effort: 1", "'max_effort' is for a GripperCommand"),
+        (BASE, "max_rate: 0.5", "max_squeeze: 0.5", "'max_squeeze' is for a grip"),
+        (BASE, "max_rate: 0.5", "max_following_error: 0.5", "'max_following_error' is for a position"),
     ],
 )
 def test_a_mistake_names_its_key(tmp_path, source, old, new, message):
     with pytest.raises(InputError, match=message):
         load_robot(edited(tmp_path, old, new, source))
+
+
+@pytest.mark.parametrize("blank", ["", " null", ' ""'])
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("forward_velocity.yaml", "max_position: 1.5", "max_position:"),
+        ("forward_velocity.yaml", "min_position: -1.5", "min_position:"),
+        ("forward_velocity.yaml", "max_rate: 2.0", "max_rate:"),
+        ("so101_nimicurtis.yaml", "max_rate: 2.0", "max_following_error:"),
+        ("so101_nimicurtis.yaml", "max_rate: 3.0", "max_squeeze:"),
+        ("so101_nimicurtis.yaml", "joint: gripper", "joint:"),
+        ("so101_nimicurtis.yaml", "max_effort: 10.0", "max_effort:"),
+        ("so101_nimicurtis.yaml", "max_speed: 0.25", "max_speed:"),
+        ("so101_nimicurtis.yaml", "max_speed: 0.25", "workspace:"),
+        ("servo.yaml", "step_s: 0.1", "arm:"),
+    ],
+)
+def test_a_blank_limit_is_an_error_that_names_its_key(tmp_path, name, old, new, blank):
+    with pytest.raises(InputError, match=new.rstrip(":")):
+        load_robot(edited(tmp_path, old, f"{new}{blank} ", ROBOTS / name))
+
+
+def test_a_stored_robot_may_hold_nulls():
+    robot = load_robot(ROBOTS / "ur_servo.yaml")
+    assert type(robot).model_validate_json(robot.model_dump_json()) == robot
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_a_paused_clock_does_not_delay_the_stop(specs):
         rig.arm()
         rig.until(lambda: rig.truth)
         rig.drive()
-        rig.until(lambda: rig.commands[-1][1].header.stamp.sec == 100)
+        rig.listen(0.2)
         rig.set_sim(drop=1.0)
         assert_stopped(rig, "fault", "no camera frames")
 

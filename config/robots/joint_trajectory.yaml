@@ -1,5 +1,6 @@
-# An arm under joint_trajectory_controller, moved by joint positions. A stop holds the measured pose.
+# An arm under joint_trajectory_controller, moved by joint positions. A stop holds the pose.
 # List every joint of the controller. 'low' and 'high' are the position limits, and 'max_rate' the speed limit.
+# Nothing limits where the hand goes: for that, add an 'arm' section as in so101_nimicurtis.yaml.
 step_s: 0.1
 
 camera:

@@ -1,10 +1,13 @@
 # An arm under MoveIt Servo, moved by the velocity of its hand, with a gripper under a forward position controller.
 # Set Servo's command_in_type to speed_units: by default it rescales what it gets. Before arming, call its
 # start_servo (Humble) or switch_command_type with command_type 1 (Jazzy and later).
+# Nothing limits where the hand goes: for that, start from ur_servo.yaml, which has an 'arm' section.
 step_s: 0.1
 
 camera:
   topic: /camera/camera/color/image_raw
+
+joint_states: /joint_states         # for the gripper's joint, and for the robot's clock
 
 commands:
   - topic: /servo_node/delta_twist_cmds
@@ -20,4 +23,4 @@ commands:
   - topic: /gripper_controller/commands
     type: Float64MultiArray
     channels:
-      - {name: grip, kind: grip, unit: m, low: 0.0, high: 0.04}   # a stop keeps the last value
+      - {name: grip, joint: finger_joint, kind: grip, unit: m, low: 0.0, high: 0.04}

@@ -43,7 +43,7 @@ def _known(values: dict[str, Any], kind: type[Settings], sections: dict[str, Any
         if key not in kind.model_fields:
             logging.getLogger(__name__).warning("The dataset's setting '%s%s' is not in use: ignoring it.", prefix, key)
             continue
-        section = sections.get(key, kind.model_fields[key].annotation)
+        section: Any = sections.get(key, kind.model_fields[key].annotation)
         is_section = isinstance(value, dict) and hasattr(section, "model_fields")
         known[key] = _known(value, section, {}, f"{prefix}{key}.") if is_section else value
     return known

@@ -52,7 +52,7 @@ class About(Settings):
 
     @classmethod
     def read(cls, stored: dict[str, str], path: Path) -> "About":
-        if (found := stored.get("format_version")) not in map(str, range(1, FORMAT_VERSION + 1)):
+        if (found := stored.get("format_version")) not in [str(n + 1) for n in range(FORMAT_VERSION)]:
             raise InputError(
                 f"{path} has format version {found} and this release reads up to {FORMAT_VERSION}: upgrade it"
             )

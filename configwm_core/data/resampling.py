@@ -106,7 +106,7 @@ def _pieces(take: Take, side: int, notes: list[str]) -> Iterator[Piece]:
 
 def _runs(take: Take, partners: dict[str, Array], notes: list[str]) -> list[list[int]]:
     """Runs of frames with all that an episode needs: commands, the other cameras, and an arm's state."""
-    needs = {f"frames from '{name}'": nearest >= 0 for name, nearest in partners.items()}
+    needs: dict[str, Any] = {f"frames from '{name}'": nearest >= 0 for name, nearest in partners.items()}
     if take.joints is not None and take.robot and needed_joints(take.robot):
         needs["joint states"] = np.isfinite(take.joints).all(1)
     if take.poses is not None:

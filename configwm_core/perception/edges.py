@@ -1,6 +1,7 @@
 """Which way an object is turned, from the edges of its top as they would look from straight above."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ SIDE, REACH = 32, 1.0  # the patch, in pixels, and half of it in the object's wi
 _AXIS = np.linspace(-REACH, REACH, SIDE, dtype=np.float32)
 WINDOW = np.exp(-((np.hypot(_AXIS, _AXIS[:, None]) / 0.7) ** 6))
 UPRIGHT = math.radians(12)
+SHIFTED = 0.15  # widths
 
 
 def edge_harmonics(image: Image, camera: Pinhole, entity: Entity) -> Array:
@@ -35,3 +37,28 @@ def edge_harmonics(image: Image, camera: Pinhole, entity: Entity) -> Array:
     strength *= 1 - np.exp(-np.square(np.cos(direction / 2 - math.atan2(away[1], away[0])) / UPRIGHT))
     turns = np.exp(1j * direction)
     return np.array([(strength * turns).sum(), (strength * turns**2).sum()]) / (strength.sum() + 1e-9)
+
+
+class EdgeMemory:
+    """Each object's harmonics, from the clearest view of it since it last moved."""
+
+    def __init__(self, cameras: dict[str, Pinhole], arm_radius: float) -> None:
+        self._cameras, self._arm_radius = cameras, arm_radius
+        self._views: dict[str, tuple[Array, float]] = {}  # where the object was, and how far the arm from its view
+        self.harmonics: dict[str, Array] = {}
+
+    def update(self, images: dict[str, Image], objects: Iterable[Entity], skeleton: Array) -> None:
+        wanted = []
+        for entity in objects:
+            pose, gap = self._views.get(entity.name, (entity.pose, -1.0))
+            if entity.held or math.dist(pose, entity.pose) > SHIFTED * entity.width:
+                gap = -1.0
+                self._views.pop(entity.name, None)
+            if entity.seen and not entity.held and gap < self._arm_radius:
+                wanted.append(entity)
+        for name, camera in self._cameras.items() if wanted else ():
+            gaps = camera.arm_gaps(np.array([entity.pose for entity in wanted]), skeleton)
+            for entity, gap in zip(wanted, gaps, strict=True):
+                if gap > self._views.get(entity.name, (entity.pose, -1.0))[1]:
+                    self._views[entity.name] = entity.pose, gap
+                    self.harmonics[entity.name] = edge_harmonics(images[name], camera, entity)

@@ -26,6 +26,7 @@ class Tracker:
         self.behind_arm: set[str] = set()
         self.holds_unknown = False
         self._elsewhere: dict[str, int] = {}
+        self._detections: dict[str, list[Detection]] = {}  # the last of each object
         self._closure: float | None = None
         self._held_at = np.zeros(3)  # the held object from the hand
 
@@ -34,6 +35,7 @@ class Tracker:
         return next((entity for entity in self.objects.values() if entity.held), None)
 
     def update(self, found: dict[str, list[Detection]], hand: HandState, grip_command: float, elapsed_s: float) -> None:
+        self._detections |= found
         self._feel(found, hand, grip_command, elapsed_s)
         moved = {name: seen for name, seen in found.items() if not self._refine(name, seen)}
         if moved:
@@ -45,6 +47,14 @@ class Tracker:
     def doubt(self, name: str) -> None:
         """The hand may have pushed this object."""
         self.objects[name] = replace(self.objects[name], std=UNSURE * self.objects[name].width)
+
+    def rule_out(self, name: str) -> None:
+        """The fingers found nothing there. One camera cannot tell an object on another from one just behind it."""
+        entity = self.objects[name]
+        is_stacked = self._surface(entity) > self._fit.table
+        bases = [] if is_stacked else [other for other in self.objects.values() if other is not entity]
+        self.objects[name] = self._detector.locate(name, self._detections[name], bases)
+        self.doubt(name)
 
     def _feel(self, found: dict[str, list[Detection]], hand: HandState, command: float, elapsed_s: float) -> None:
         """Something is held while the fingers are told to close, and stay as far apart as an object holds them."""

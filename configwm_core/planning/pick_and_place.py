@@ -12,7 +12,7 @@ from configwm_core.model.arm_fit import read_fit
 from configwm_core.model.language import Language, means_everything
 from configwm_core.model.world_model import WorldModel
 from configwm_core.perception.detector import Detector
-from configwm_core.perception.edges import edge_harmonics
+from configwm_core.perception.edges import EdgeMemory
 from configwm_core.perception.tracker import Tracker
 from configwm_core.planning.hand_search import HandDynamics, HandSearch, Waypoint
 from configwm_core.planning.monitor import in_words
@@ -79,13 +79,15 @@ class PickAndPlaceTask:
         assert arm and arm.workspace
         self._family, self._fit, self._everything, self._step_s = family, fit, everything, step_s
         self._tracker = Tracker(family.detector, fit)
+        self._edges = EdgeMemory(family.detector.cameras, fit.arm_radius)
         self._sequencer = Sequencer(goal, fit.table, np.array(fit.spots))
         self._skill = Skill(fit, arm.workspace, step_s, self._tracker)
         self._dynamics = HandDynamics(fit, step_s)
         self._search = HandSearch(fit, arm, step_s, self._dynamics, family.settings.arm.search)
         self._views = np.array([arm.park, *fit.views] if arm.park else fit.views)
         self._motion, self._has_looked, self._is_done = self._run(), False, False
-        self._failures: Counter[str] = Counter()
+        self._attempts: Counter[str] = Counter()
+        self._misses: Counter[str] = Counter()  # grasps that took nothing
         self._observation: Observation
         self._decided: tuple[Array, Array] | None = None  # the command and the hand's place at the last decision
         self._actions: Array | None = None
@@ -100,6 +102,7 @@ class PickAndPlaceTask:
         self._skill.hand = hand.measure(observation.joints, observation.pose)
         grip = float(observation.meanwhile[-1][hand.tool.grip_channel])
         tracker.update(self._family.detector.detect(observation.images), self._skill.hand, grip, observation.elapsed_s)
+        self._edges.update(observation.images, tracker.objects.values(), self._skill.hand.skeleton)
         if tracker.holds_unknown:
             self.obstacle = "the gripper holds something that the camera does not show: take it out, and ask again"
         surprise = "the hand does not move as it is told: it is blocked, or its joints are not those of the recording"
@@ -182,6 +185,8 @@ class PickAndPlaceTask:
                 yield from self._wait(LOOK_S)
             yield from self._look_at(places, now=True)
             if not self._next_move():
+                if hidden := [name for name in places if name not in tracker.objects or not tracker.objects[name].seen]:
+                    raise Impasse(f"something hides {in_words(hidden)}, so the result cannot be checked")
                 self._check_bystanders()
                 self._is_done = True
                 yield from self._wait(self._step_s)
@@ -197,8 +202,8 @@ class PickAndPlaceTask:
 
     def _make(self, move: Move) -> Motion:
         tracker, skill, name = self._tracker, self._skill, move.name
-        if self._failures[name] >= self._family.settings.arm.attempts:
-            raise Impasse(f"the {name} could not be moved in {self._failures[name]} attempts")
+        if self._attempts[name] >= self._family.settings.arm.attempts:
+            raise Impasse(f"the {name} is not in its place after {self._attempts[name]} attempts")
         if not tracker.held:
             needed = [name, move.base] if move.base else [name]
             if self._unsure(needed):
@@ -207,20 +212,17 @@ class PickAndPlaceTask:
                     return
                 move, name = again, again.name
             self._begin(f"moving the {name}")
-            yield from skill.pick(name, skill.grasp_yaw(tracker.objects[name], self._edges(name), self._failures[name]))
-        self._failures[name] += 1
+            edges = self._edges.harmonics.get(name, np.zeros(2))
+            yield from skill.pick(name, skill.grasp_yaw(tracker.objects[name], edges, self._misses[name]))
+        self._attempts[name] += 1
         if tracker.held and tracker.held.name == name:
             self._begin(f"moving the {name}")
             yield from skill.place(move)
         elif not tracker.held:
+            self._misses[name] += 1
+            was_empty = self._fit.grip.closure(skill.hand.grip) > self._fit.grip.closure(self._fit.grip.empty)
+            (tracker.rule_out if was_empty else tracker.doubt)(name)
             yield from skill.let_go()
-            tracker.doubt(name)
-
-    def _edges(self, name: str) -> Array:
-        """By the camera whose view of the object the arm is furthest from."""
-        entity, cameras = self._tracker.objects[name], self._family.detector.cameras
-        best = max(cameras, key=lambda it: cameras[it].arm_gaps(entity.pose[None], self._skill.hand.skeleton)[0])
-        return edge_harmonics(self._observation.images[best], cameras[best], entity)
 
     def _unsure(self, names: Iterable[str], now: bool = False) -> bool:
         """Whether one of the objects has not been seen well since it was last touched; or `now`, does not show."""

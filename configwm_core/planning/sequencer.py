@@ -1,7 +1,7 @@
 """Which object to move next, and where. It is asked again after every move, so a dropped object is simply fetched."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from configwm_core.scene import Entity, Scene
 
 TOUCHING = 0.85  # of two objects' mean width: any nearer, and one is on the other or in its place
 ROOM = 1.6  # of the same: what the fingers need
-AMPLE_ROOM = 3.0
+AMPLE_ROOM = 2.5
+FOUNDATION = 0.6  # of the tolerance, for an object that another is yet to be put on
+LEAN = 0.1  # of its width: how far from the middle of its base an object is put, towards its goal
 
 
 class Impasse(Exception):
@@ -53,7 +55,18 @@ class Sequencer:
         if entity.name not in self._places:
             return True
         beneath = [other for other in scene.objects.values() if _above(other, [entity])]
-        return self._places[entity.name].error(scene) < 1 and all(self._is_settled(it, scene) for it in beneath)
+        allowed = FOUNDATION if self._awaits_load(entity, scene) else 1
+        return self._places[entity.name].error(scene) < allowed and all(self._is_settled(it, scene) for it in beneath)
+
+    def _awaits_load(self, entity: Entity, scene: Scene) -> bool:
+        """Whether another object is yet to be put directly on it."""
+        goal = replace(entity, pose=self._places[entity.name].pose)
+        loads = [
+            replace(it, pose=self._places[name].pose, held=False)
+            for name, it in scene.objects.items()
+            if name in self._places
+        ]
+        return bool(_above(goal, loads)) and not _above(entity, list(scene.objects.values()))
 
     def _check(self, entity: Entity, scene: Scene) -> None:
         """Give up before anything moves if an object outside the task is in the way."""
@@ -80,7 +93,10 @@ class Sequencer:
         height = (base.top if base else self._table) + entity.height / 2
         if abs(height - goal[2]) > entity.height / 2:
             return None
-        return Move(entity.name, np.array([*(base.pose if base else goal)[:2], height]), base.name if base else None)
+        if not base:
+            return Move(entity.name, np.array([*goal[:2], height]))
+        lean = (goal - base.pose)[:2].clip(-LEAN * entity.width, LEAN * entity.width)
+        return Move(entity.name, np.array([*(base.pose[:2] + lean), height]), base.name)
 
     def _is_in_the_way(self, entity: Entity, waiting: list[Entity]) -> bool:
         others = [other for other in waiting if other is not entity]
@@ -88,7 +104,7 @@ class Sequencer:
         return covers or any(_gap(other, self._places[other.name].pose, entity) < ROOM for other in others)
 
     def _aside(self, entity: Entity, objects: list[Entity]) -> Move:
-        """To a spot with room all round, out of the way of every goal, and not far."""
+        """To a spot with room all round, out of the way of every goal, and neither far nor at the rim."""
         widths = {other.name: other.width for other in objects}
         taken = [(other.pose, other.width) for other in objects if other is not entity]
         taken += [(term.pose, widths.get(name, entity.width)) for name, term in self._places.items()]
@@ -96,7 +112,7 @@ class Sequencer:
         room = np.min(gaps, 0)
         if room.max() < ROOM:
             raise Impasse(f"there is no free spot to put the {entity.name} aside")
-        way = np.linalg.norm(self._spots - entity.pose[:2], axis=1)
+        way = np.linalg.norm(self._spots - (entity.pose[:2] + self._spots.mean(0)) / 2, axis=1)
         spot = self._spots[np.argmax(np.minimum(room, AMPLE_ROOM) - way)]
         return Move(entity.name, np.array([*spot, self._table + entity.height / 2]))
 

@@ -5,7 +5,6 @@ Each motion is a generator that gives one waypoint a step, and ends when the han
 
 import cmath
 import math
-from collections import deque
 from collections.abc import Callable, Generator
 
 import numpy as np
@@ -24,8 +23,9 @@ Motion = Generator[Waypoint, None, None]
 CLEARANCE = 0.7  # between the fingertips, or what they hold, and whatever they pass over
 SWEEP = 2.0  # how far to the side of its path the open hand may touch things
 PRECISE, ROUGH = 0.07, 0.4
+DEFLECTED = 0.3  # a hand that is pushed this far aside on its way down has hit something
 DROP = 0.04  # above its place, where an object is let go
-BLOCKED_S, BLOCKED_M = 0.5, 0.001  # a hand that has moved no further in that time has met something
+BLOCKED_S, BLOCKED_M = 0.7, 0.001  # a hand that has come no nearer in that time has met something
 GRIP_S = 2.0  # the longest that fingers take to open or close
 OVERREACH_M = 0.01  # outside the workspace
 
@@ -61,7 +61,10 @@ class Skill:
         yield from self.travel(above, yaw, self._fit.grip.open, PRECISE)
         yield from self._work_fingers(self._fit.grip.open)
         place = above()
-        yield from self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE)
+        for waypoint in self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE):
+            if math.hypot(*waypoint.offset[:2]) > DEFLECTED * self._width:
+                return
+            yield waypoint
         if self.hand.pose[2] - place[2] < self._tracker.objects[name].height / 2:
             yield from self._work_fingers(self._fit.grip.closed)
 
@@ -111,17 +114,16 @@ class Skill:
         self, target: Callable[[], Array], yaw: float | None, speed: float, tolerance: float, vertical: float = 0
     ) -> Motion:
         """Tolerances are in widths."""
-        recent: deque[Array] = deque(maxlen=round(BLOCKED_S / self._step_s) + 1)
-        while True:
+        nearest, idle_s = math.inf, 0.0
+        while idle_s < BLOCKED_S:
             pose, self.target = self.hand.pose, target()
             gap = self.target - pose[:3]
             turn = 0.0 if yaw is None else self._turn(yaw, self.target)
             is_level = abs(gap[2]) < max(tolerance, vertical) * self._width
             if is_level and max(math.hypot(*gap[:2]) / self._width, abs(turn) / 2) < tolerance:
                 return
-            recent.append(pose * [1, 1, 1, self._width])
-            if len(recent) == recent.maxlen and np.ptp(recent, axis=0).max() < BLOCKED_M:
-                return
+            distance = math.hypot(*gap, turn * self._width)
+            nearest, idle_s = (distance, 0) if distance < nearest - BLOCKED_M else (nearest, idle_s + self._step_s)
             yield Waypoint(np.append(self._round_base(pose[:3], self.target) - pose[:3], turn), self.grip, speed)
 
     def _work_fingers(self, grip: float) -> Motion:
@@ -168,10 +170,12 @@ class Skill:
         return wrap(yaw - _bearing(place) - self._skill.yaw)
 
     def _yaw_cost(self, yaw: float, entity: Entity, place: Array) -> float:
-        """Little turning is good, a neighbour beside the fingers is bad, and a wrist angle never recorded is worse."""
+        """Little turning is good, and a neighbour beside the fingers or a wrist angle never recorded is bad."""
         wrist = self._wrist(yaw, place)
         cost = 0.1 * abs(wrist - self._wrist(self.hand.pose[3], self.hand.pose))
-        cost += 10 * max(0, abs(wrist) - self._skill.yaw_range)
+        cost += max(0, abs(wrist) - self._skill.yaw_range) + 10 * max(
+            0, abs(wrist) - max(self._skill.yaw_range, math.pi / 2)
+        )
         for other in self._tracker.objects.values():
             if other.name != entity.name and other.top > place[2]:
                 beside = complex(*(other.pose - place)[:2]) * cmath.exp(-1j * yaw)

@@ -30,6 +30,8 @@ class Box(Settings):
 class Arm(Settings):
     """The hand's pose comes from a URDF and joint states, or from a pose topic."""
 
+    never_blank = ("workspace",)
+
     tool_frame: str | None = None  # the URDF's link at the fingertips
     urdf: str | None = None  # a file beside the robot file; once loaded, its text
     description_topic: Topic = "/robot_description"  # where the recorder finds the URDF if there is no file

@@ -35,14 +35,14 @@ def read_command(command: Command, message: Any) -> Array:
 
 
 def write_command(command: Command, values: Array, message: Any) -> None:
-    """Put `values` into an empty message. A trajectory must come with one empty point."""
+    """Put `values` into an empty message. A trajectory must come with its points, and the last is filled."""
     if command.type.startswith("Twist"):
         for axis, value in zip(command.channels, values, strict=True):
             vector, component = str(axis.field).split(".")
             setattr(getattr(getattr(message, "twist", message), vector), component, float(value))
     elif command.type == "JointTrajectory":
         message.joint_names = [axis.joint for axis in command.channels]
-        message.points[0].positions = [float(value) for value in values]
+        message.points[-1].positions = [float(value) for value in values]
     else:
         message.data = [float(value) for value in values]
 

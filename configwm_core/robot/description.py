@@ -11,6 +11,8 @@ from configwm_core.actions import ActionSpec, Channel
 from configwm_core.errors import InputError
 from configwm_core.pixels import WHOLE, Crop
 from configwm_core.robot.arm import Arm, Box, Topic, read_urdf
+from configwm_core.robot.channels import BASE_FIELDS, Axis, Command
+from configwm_core.robot.coverage import check_channels, check_urdf
 from configwm_core.settings import Settings, load_versioned
 
 FORMAT_VERSION = 2
@@ -35,93 +37,10 @@ class Camera(Settings):
         return self
 
 
-class Axis(Channel):
-    """A channel of the action, where it goes in the command, and what the guard allows on it."""
-
-    field: Literal["linear.x", "linear.y", "linear.z", "angular.x", "angular.y", "angular.z"] | None = None
-    joint: str | None = None
-    max_rate: PositiveFloat | None = None  # change of the command a second, in its unit
-    min_position: float | None = None
-    max_position: float | None = None
-    damping: PositiveFloat | None = None  # braking torque for each unit of joint speed
-
-    @property
-    def is_bounded(self) -> bool:
-        return self.min_position is not None or self.max_position is not None
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return (
-            -math.inf if self.min_position is None else self.min_position,
-            math.inf if self.max_position is None else self.max_position,
-        )
-
-    @property
-    def needs_joint_state(self) -> bool:
-        return self.kind in ("position", "torque") or self.is_bounded
-
-    @model_validator(mode="after")
-    def _can_stop(self) -> "Axis":
-        if len(self.model_fields_set & {"low", "high"}) == 1:
-            raise ValueError(f"{self.name} needs both 'low' and 'high', or the other side would be left at 1")
-        if self.needs_joint_state and not self.joint:
-            raise ValueError(f"{self.name} needs 'joint': the guard stops and limits it by its joint state")
-        if self.kind == "position" and not self.max_rate:
-            raise ValueError(f"{self.name} needs 'max_rate', or a far target would be a lunge")
-        if self.kind == "torque" and not self.damping:
-            raise ValueError(f"{self.name} needs 'damping' to brake with")
-        if not self.is_held and not self.low <= 0 <= self.high:
-            raise ValueError(f"'low' to 'high' must include zero for {self.name}")
-        if self.is_held and self.is_bounded:
-            raise ValueError(f"{self.name} is a position already: limit it with 'low' and 'high'")
-        if self.bounds[0] >= self.bounds[1]:
-            raise ValueError(f"'min_position' must be below 'max_position' for {self.name}")
-        return self
-
-
-class Command(Settings):
-    """One topic that the robot takes commands on. A GripperCommand's `topic` is the name of its action."""
-
-    topic: Topic
-    type: Literal["Twist", "TwistStamped", "Float64MultiArray", "JointTrajectory", "GripperCommand"]
-    channels: tuple[Axis, ...] = Field(min_length=1)
-    frame_id: str = ""
-    driver_timeout_s: PositiveFloat | None = None  # the driver stops by itself this long after the last command
-    obeyed_topic: Topic | None = None  # behind a multiplexer: its output, of the same type
-    max_effort: PositiveFloat | None = None  # of a GripperCommand, in its controller's unit
-
-    @property
-    def is_action(self) -> bool:
-        return self.type == "GripperCommand"
-
-    @property
-    def obeyed(self) -> str:
-        """Where the commands can be heard. An action's goals cannot be, so the guard repeats them on a topic."""
-        if self.is_action:
-            return f"{self.topic}/commanded"
-        return self.obeyed_topic or self.topic
-
-    @model_validator(mode="after")
-    def _fits_type(self) -> "Command":
-        kinds, fields = {axis.kind for axis in self.channels}, [axis.field for axis in self.channels]
-        if self.type.startswith("Twist"):
-            if None in fields or len(set(fields)) < len(fields) or kinds != {"velocity"}:
-                raise ValueError(f"each channel of a {self.type} is a velocity with a 'field' of its own")
-        elif any(fields):
-            raise ValueError(f"'field' is for a Twist, not a {self.type}")
-        if self.type == "JointTrajectory" and (kinds - {"position", "grip"} or not all(a.joint for a in self.channels)):
-            raise ValueError("each channel of a JointTrajectory has a 'joint' and the 'kind' position or grip")
-        if self.is_action and (len(self.channels) > 1 or kinds != {"grip"} or not self.channels[0].joint):
-            raise ValueError("a GripperCommand has one channel, with a 'joint' and the 'kind' grip")
-        if self.is_action and self.obeyed_topic:
-            raise ValueError("a GripperCommand has no 'obeyed_topic': the goals of an action cannot be overheard")
-        if self.max_effort and not self.is_action:
-            raise ValueError(f"'max_effort' is for a GripperCommand, not a {self.type}")
-        return self
-
-
 class Robot(Settings):
     """The action is the channels of all `commands`, in order."""
+
+    never_blank = ("arm",)
 
     format_version: int = FORMAT_VERSION
     step_s: PositiveFloat = 0.1
@@ -197,13 +116,22 @@ class Robot(Settings):
             raise ValueError("'max_age_s' must be above the camera's 'delay_s', or every frame is too old")
         if any(self.rate_hz * (command.driver_timeout_s or math.inf) < 2 for command in self.commands):
             raise ValueError("'rate_hz' must give at least two commands in each 'driver_timeout_s'")
+        if self.arm:
+            check_channels(self.arm, self.commands)
         return self
 
+    def needs_clock(self, command: Command) -> bool:
+        """Whether its stamps must be the robot's time, as for MoveIt Servo. A base takes a zero stamp for "now"."""
+        if command.type != "TwistStamped" or command.stamp != "auto":
+            return command.type == "TwistStamped" and command.stamp == "robot"
+        moves_a_hand = bool(self.arm) or any(axis.field not in BASE_FIELDS for axis in command.channels)
+        return moves_a_hand or "servo" in command.topic or "delta_twist" in command.topic
+
     def with_urdf(self, urdf: str) -> "Robot":
-        """This robot with the text of its URDF, which must hold its tool frame."""
+        """This robot with the text of its URDF, which must hold its tool frame and fit its channels."""
         assert self.arm
         arm = self.arm.model_copy(update={"urdf": urdf})
-        arm.kinematics()
+        check_urdf(arm.kinematics(), self.commands)
         return self.model_copy(update={"arm": arm})
 
     def fitted(self, recorded: "Robot | None", workspace: Box | None) -> "Robot":
@@ -216,7 +144,8 @@ class Robot(Settings):
         ):
             raise InputError("the model was recorded with another 'arm' section: use the robot file of its recording")
         arm = self.arm.model_copy(update={"urdf": recorded.arm.urdf, "workspace": self.arm.workspace or workspace})
-        return self.model_copy(update={"arm": arm})
+        fitted = self.model_copy(update={"arm": arm})
+        return fitted.with_urdf(arm.urdf) if arm.urdf else fitted
 
     def check_model(self, spec: ActionSpec) -> None:
         """Refuse a model that learned other actions. The robot's limits may differ: the guard applies them."""
@@ -231,6 +160,8 @@ def load_robot(path: str | Path) -> Robot:
     """Read a robot file, and the URDF file that it names."""
     path = Path(path).expanduser()
     robot = load_versioned(Robot, path, FORMAT_VERSION, stored=False)
-    if not robot.arm or not robot.arm.urdf or robot.arm.urdf.lstrip().startswith("<"):
+    if not robot.arm or not robot.arm.urdf:
         return robot
+    if robot.arm.urdf.lstrip().startswith("<"):
+        return robot.with_urdf(robot.arm.urdf)
     return robot.with_urdf(read_urdf(path.parent / Path(robot.arm.urdf).expanduser()))

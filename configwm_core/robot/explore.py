@@ -6,9 +6,9 @@ import numpy as np
 
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
+from configwm_core.robot.channels import BASE_FIELDS
 from configwm_core.robot.description import Axis, Robot
 
-BASE = ("linear.x", "linear.y", "angular.z")
 X, Y, YAW = "base x", "base y", "base yaw"
 MARGIN = 0.15  # of each range, left free at both ends
 POSITION_SLACK = 0.02  # of a range: a joint that rests against its limit may read just past it
@@ -25,7 +25,7 @@ class Explorer:
                 self._limits[str(axis.joint)] = axis.low, axis.high
             elif axis.kind == "velocity" and np.isfinite(axis.bounds).all():
                 self._limits[str(axis.joint)] = axis.bounds
-            elif axis.field in BASE and robot.odometry:
+            elif axis.field in BASE_FIELDS and robot.odometry:
                 self._limits |= _parse(workspace)
             elif axis.kind != "grip":
                 raise InputError(
@@ -91,7 +91,7 @@ class Explorer:
         return 2 * self._robot.max_age_s + braking_s
 
     def _share(self, distance: float) -> float:
-        linear = [axis for axis in self._robot.axes if axis.field in BASE[:2]]
+        linear = [axis for axis in self._robot.axes if axis.field in BASE_FIELDS[:2]]
         reach = self._effort * min(min(-axis.low, axis.high) * self._lead_s(axis) for axis in linear)
         return min(1, reach / max(distance, 1e-9))
 

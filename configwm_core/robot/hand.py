@@ -33,7 +33,7 @@ def wrap(angle: float, period: float = 2 * math.pi) -> float:
 
 def from_quaternion(pose: Array) -> Array:
     """A pose (7,) as a 4x4 matrix."""
-    sine = np.linalg.norm(pose[3:6])
+    sine = math.hypot(*pose[3:6])
     matrix = np.eye(4)
     matrix[:3, :3] = cv2.Rodrigues(pose[3:6] * (2 * math.atan2(sine, pose[6]) / max(sine, 1e-12)))[0]
     matrix[:3, 3] = pose[:3]

@@ -24,9 +24,7 @@ class Kinematics:
         moves_tool = pinocchio.computeFrameJacobian(model, self._data, self._neutral, self._tool).reshape(6, -1).any(0)
         self._chain = [index for index in range(1, model.njoints) if moves_tool[model.joints[index].idx_v]]
         if not self._chain:
-            raise InputError(
-                f"no joint of the URDF moves '{tool_frame}': 'tool_frame' is the link at the fingertips"
-            )
+            raise InputError(f"no joint of the URDF moves '{tool_frame}': 'tool_frame' is the link at the fingertips")
         self.joints: tuple[str, ...] = tuple(model.names[index] for index in self._chain)
         self._columns = [model.joints[index].idx_v for index in self._chain]
 
@@ -44,6 +42,22 @@ class Kinematics:
         """(C + 1, 3): where each joint is, and then the tool frame."""
         tool = self.pose(angles)[:3, 3]
         return np.array([*(self._data.oMi[index].translation for index in self._chain), tool])
+
+    def unit(self, joint: str) -> str | None:
+        """Of any joint's position: rad or m. None if the URDF has no such joint that moves."""
+        if not self._model.existJointName(joint):
+            return None
+        pinocchio.computeJointJacobians(self._model, self._data, self._neutral)
+        column = self._model.joints[self._model.getJointId(joint)].idx_v
+        return "rad" if self._data.J.reshape(6, -1)[3:, column].any() else "m"
+
+    def has_root_axes(self, link: str) -> bool:
+        """Whether a link is fixed to the root, and not turned against it."""
+        if not self._model.existFrame(link, pinocchio.BODY):
+            return False
+        frame = self._model.getFrameId(link, pinocchio.BODY)
+        moves = pinocchio.computeFrameJacobian(self._model, self._data, self._neutral, frame).any()
+        return not moves and np.allclose(self._model.frames[frame].placement.rotation, np.eye(3), atol=1e-3)
 
     def _configuration(self, angles: Array) -> Array:
         """Pinocchio stores a continuous joint as a cosine and a sine."""

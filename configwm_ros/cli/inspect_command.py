@@ -15,23 +15,30 @@ def run(
 ) -> None:
     """Say whether a dataset is fit to train on."""
     from configwm_core.data.dataset import Dataset
-    from configwm_core.data.inspection import Survey, problems
+    from configwm_core.data.inspection import Survey
+    from configwm_core.data.problems import picture_problems, problems
 
-    survey = Survey.of(Dataset(data))
+    (_, first), *others = Dataset(data).by_camera().items()
+    survey = Survey.of(first)
     found = survey.figures()
-    faults = problems(found, survey.spec)
+    faults = problems(found, survey)
+    for name, view in others:
+        other = Survey.of(view)
+        faults += [f"in the camera '{name}', {fault}" for fault in picture_problems(other.figures(), other)]
     survey.plot(plot := (plot or data / "inspect.png").with_suffix(".png"))
 
     def shares(key: str) -> str:
         return ", ".join(f"{name} {share:.0%}" for name, share in found[key].items())
 
+    cause = "joint states to picture" if survey.arm else "command to motion"
     rows = {
         "data": "{episodes} episodes ({labelled} labelled), {frames} frames, {minutes:.1f} minutes".format(**found),
         "camera": found["camera_hz"] and "{camera_hz:.1f} Hz, {gaps} gaps ({gap_s:.1f} s)".format(**found),
         "idle": f"{found['idle']:.0%}",
         "coverage": shares("coverage"),
         "moving": shares("moving"),
-        "delay": "not measurable" if found["delay_s"] is None else f"{found['delay_s']:.2f} s from command to motion",
+        "follows": ", ".join(f"{name} {fit['correlation']:.2f}" for name, fit in found["following"].items()),
+        "delay": "not measurable" if found["delay_s"] is None else f"{found['delay_s']:.2f} s from {cause}",
         "plots": plot,
     }
     lines = [f"{key:9}{text}" for key, text in rows.items() if text]

@@ -4,32 +4,23 @@ import time
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.duration import Duration
 from rclpy.task import Future
-from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from configwm_core.robot.choice import choose_robot
-from configwm_core.robot.commands import MESSAGE_TYPES
+from configwm_core.errors import InputError
+from configwm_core.robot.choice import choose_robot, model_refusal
 from configwm_core.robot.guard import Guard
 from configwm_core.settings import Settings
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL
 from configwm_ros.wiring.dds import uses_shared_memory
+from configwm_ros.wiring.inputs import Inputs
 from configwm_ros.wiring.link import BEAT_S, Peer
-from configwm_ros.wiring.messages import (
-    FROM_ANY,
-    LATCHED,
-    NEWEST,
-    age_s,
-    command_message,
-    message_type,
-    read_plan,
-    status_message,
-)
+from configwm_ros.wiring.messages import LATCHED, NEWEST, read_plan, status_message
 from configwm_ros.wiring.node import Node, run
+from configwm_ros.wiring.outputs import Outputs
 
 
 class Parameters(Settings):
@@ -45,18 +36,12 @@ class GuardNode(Node[Parameters]):
         params = self.params
         model = params.model if params.model or params.robot else DEFAULT_MODEL
         self.robot = choose_robot(params.robot, model, params.lockstep)
-        self.guard = Guard(self.robot)
-        self._topics = [
-            f"preview/command_{index}" if params.dry_run else command.topic
-            for index, command in enumerate(self.robot.commands)
-        ]
-        self._outputs = [
-            self.create_publisher(message_type(command), topic, NEWEST)
-            for command, topic in zip(self.robot.commands, self._topics, strict=True)
-        ]
-        # It arms itself only where no hardware can be listening.
-        remapped = any(self.resolve_topic_name(t) != self.resolve_topic_name(t, only_expand=True) for t in self._topics)
-        self._arms_itself = (params.dry_run or not params.robot) and not remapped
+        self._unfit, self._bad_urdf = model_refusal(model), ""
+        self._outputs = Outputs(self, self.robot, params.dry_run, lambda reason: self.guard.fault(reason))
+        self._is_dry = params.dry_run and self._outputs.are_private
+        self.guard: Guard = Guard(self.robot, self._is_dry, params.lockstep)
+        self._inputs = Inputs(self, self.guard, self._outputs.clock if self._outputs.needs_clock else None)
+        self._arms_itself = (params.dry_run or not params.robot) and self._outputs.are_private
         if not self._arms_itself:
             self.guard.disarm(self._how_to_arm)
         self._problem, self._announced, self._closing = "", "", False
@@ -65,8 +50,8 @@ class GuardNode(Node[Parameters]):
 
         self.create_subscription(JointTrajectory, "plan", self._on_plan, NEWEST)
         self._planner = Peer(self, self.robot, "guard", "planner", self._supervise)
-        if any(axis.needs_joint_state for axis in self.robot.axes):
-            self.create_subscription(JointState, self.robot.joint_states, self._on_joints, FROM_ANY)
+        if self.robot.arm and self.robot.arm.tool_frame and not self.robot.arm.urdf:
+            self.create_subscription(String, self.robot.arm.description_topic, self._on_description, LATCHED)
         self.create_service(SetBool, "enable", self._enable, callback_group=ReentrantCallbackGroup())
         self._ticker = self.every(1 / self.robot.rate_hz, self._tick)
         self._expiry = self.every(1.0, self._expire)
@@ -85,19 +70,14 @@ class GuardNode(Node[Parameters]):
         self._tick()
         while not self.guard.is_quiet:
             self.executor.spin_once(timeout_sec=0.05)  # braking needs joint states
-        for output in self._outputs:
-            output.wait_for_all_acked(Duration(seconds=0.2))
+        self._outputs.flush()
 
     @property
     def _how_to_arm(self) -> str:
         return f"disarmed: call {self.resolve_service_name('enable')} with data: true, then ask"
 
     def _tick(self) -> None:
-        values = self.guard.command(time.monotonic())
-        if values is not None:
-            stamp, period_s = self.get_clock().now().to_msg(), 1 / self.robot.rate_hz
-            for output, command, columns in zip(self._outputs, self.robot.commands, self.robot.columns, strict=True):
-                output.publish(command_message(command, values[columns], stamp, period_s))
+        self._outputs.publish(self.guard.command(time.monotonic()))
         if self.guard.token != self._announced:
             self._beat()
 
@@ -116,9 +96,18 @@ class GuardNode(Node[Parameters]):
         self._expiry.cancel()
         self._tick()
 
-    def _on_joints(self, state: JointState) -> None:
-        measured = time.monotonic() - age_s(self, state.header.stamp)
-        self.guard.observe(state.name, state.position, state.velocity, measured)
+    def _on_description(self, message: String) -> None:
+        """The URDF, where neither the robot file nor a model gave one. The first that fits is kept."""
+        if self.guard.robot.arm and self.guard.robot.arm.urdf:
+            return
+        try:
+            guard = Guard(self.robot.with_urdf(message.data), self._is_dry)
+        except InputError as error:
+            self._bad_urdf = str(error)
+        else:
+            guard.disarm(self.guard.reason)
+            self.guard = self._inputs.guard = guard
+            self._bad_urdf = ""
 
     async def _enable(self, request: Any, response: Any) -> Any:
         if not request.data:
@@ -133,7 +122,8 @@ class GuardNode(Node[Parameters]):
             self._beat()
             await known  # so that a request sent right after this answer is obeyed
             response.success = bool(self.guard.token)
-            response.message = f"armed{self._unheard()}" if response.success else f"cannot arm: {self.guard.reason}"
+            armed = f"armed{self._outputs.unheard()}"
+            response.message = armed if response.success else f"cannot arm: {self.guard.reason}"
         self.get_logger().info(response.message)
         return response
 
@@ -147,30 +137,17 @@ class GuardNode(Node[Parameters]):
     def _refusal(self, now: float) -> str:
         if self._closing:
             return "the guard is shutting down"
-        return self.guard.refusal(now) or self._wrong_subscriber() or self._problem
+        known = self._unfit or self._bad_urdf or self._inputs.problem
+        return known or self._inputs.refusal(now) or self._outputs.wrong_subscriber() or self._trouble()
 
-    def _wrong_subscriber(self) -> str:
-        for command, topic in zip(self.robot.commands, self._topics, strict=True):
-            for info in self.get_subscriptions_info_by_topic(topic):
-                if info.topic_type != MESSAGE_TYPES[command.type]:
-                    return (
-                        f"{info.node_namespace.rstrip('/')}/{info.node_name} expects {info.topic_type} on {topic}, "
-                        f"but the robot file says {command.type}: change its 'type'"
-                    )
-        return ""
-
-    def _unheard(self) -> str:
-        """A remark on command topics that only our own nodes read, as a misspelt one is."""
-        topics = [
-            self.resolve_topic_name(topic)
-            for topic in self._topics
-            if {info.node_name for info in self.get_subscriptions_info_by_topic(topic)} <= {"planner", "recorder"}
-        ]
-        return f", but no controller subscribes to {', '.join(topics)}" if topics else ""
+    def _trouble(self) -> str:
+        """What ends a task, of all that the guard itself cannot see."""
+        robot = self._unfit or self._inputs.problem or self._outputs.problem
+        return robot or self._planner.problem or self._planner.last.reason
 
     def _supervise(self) -> None:
-        """End the task when the planner fails, and answer `enable` once the planner has the token or cannot get it."""
-        problem = self._planner.problem or self._planner.last.reason
+        """End the task on trouble, and answer `enable` once the planner has the token or cannot get it."""
+        problem = self._trouble()
         if problem and not self._problem:
             self.guard.fault(problem)
         self._problem = problem
@@ -196,8 +173,8 @@ class GuardNode(Node[Parameters]):
         gone = bool(self._planner.last.sender) and not self._planner.count
         if gone and not self._last_word:
             self._last_word = self.create_publisher(String, "status", LATCHED)
-            self._last_word.publish(status_message(Status.FAULT, self._problem))
-            self.get_logger().warning(self._problem)
+            self._last_word.publish(status_message(Status.FAULT, self._planner.problem))
+            self.get_logger().warning(self._planner.problem)
         elif self._last_word and not gone:
             self.destroy_publisher(self._last_word)
             self._last_word = None

@@ -99,8 +99,9 @@ class StateFeed:
 
     def _on_description(self, message: String) -> None:
         assert self.robot.arm
+        topic = self.robot.arm.description_topic
         try:
             self.robot = self.robot.with_urdf(message.data)
             self._needed, self._urdf_problem = needed_joints(self.robot), ""
         except InputError as error:
-            self._urdf_problem = f"on {self.robot.arm.description_topic}, {error}"
+            self._urdf_problem = f"on {topic}, {error}"

@@ -53,12 +53,17 @@ def message_type(command: Command) -> Any:
     return getattr(import_module(f"{package}.msg"), name)
 
 
-def command_message(command: Command, values: Array, stamp: Any, period_s: float) -> Any:
+def command_message(command: Command, values: Array, stamp: Any, period_s: float, last: Array | None = None) -> Any:
+    """A trajectory leads from the `last` values to these in one period, and its zero stamp means "now".
+
+    Its first point is due at once. Before that point, the controller would start anew from the measured state.
+    """
     message = message_type(command)()
     if command.type == "TwistStamped":
         message.header.stamp, message.header.frame_id = stamp, command.frame_id
-    elif command.type == "JointTrajectory":  # its zero stamp means "now", so no clock error can get a stop rejected
-        message.points = [JointTrajectoryPoint(time_from_start=Duration(seconds=2 * period_s).to_msg())]
+    elif command.type == "JointTrajectory":
+        start = JointTrajectoryPoint(positions=[float(value) for value in (values if last is None else last)])
+        message.points = [start, JointTrajectoryPoint(time_from_start=Duration(seconds=period_s).to_msg())]
     write_command(command, values, message)
     return message
 

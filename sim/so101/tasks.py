@@ -26,7 +26,7 @@ class Layout:
 
 def free_spot(rng: np.random.Generator, others: Array, bowl: Array) -> Array | None:
     """A place (2,) with room for the tool beside `others` (K, 2 or 3) and the bowl, if there is one."""
-    spots = rng.uniform(*WORKSPACE_M, (200, 2))
+    spots = rng.uniform(WORKSPACE_M[0], WORKSPACE_M[1], (200, 2))
     gaps = np.linalg.norm(spots[:, None] - others[:, :2], axis=2)
     free = (gaps >= SPACING_M).all(axis=1) & (np.linalg.norm(spots - bowl, axis=1) >= BOWL_SPACING_M)
     return spots[free.argmax()] if free.any() else None

@@ -60,7 +60,9 @@ class SO101(gymnasium.Env[Pictures, Array]):
         spaces: dict[str, Any] = {
             name: gymnasium.spaces.Box(0, 255, (*self.size, 3), np.uint8) for name in self.cameras
         }
-        self.observation_space = gymnasium.spaces.Dict(spaces) if len(spaces) > 1 else spaces[self.cameras[0]]
+        self.observation_space: gymnasium.Space[Any] = (
+            gymnasium.spaces.Dict(spaces) if len(spaces) > 1 else spaces[self.cameras[0]]
+        )
         self.action_space = gymnasium.spaces.Box(self.action_spec.low, self.action_spec.high)
 
     def reset(

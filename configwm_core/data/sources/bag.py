@@ -42,9 +42,9 @@ POSE_FIELDS = attrgetter(*(f"position.{axis}" for axis in "xyz"), *(f"orientatio
 class Series:
     """Stamped messages, packed, since an hour of joint states has millions."""
 
-    received: "array[float]" = field(default_factory=partial(array, "d"))  # seconds
-    stamps_ns: "array[int]" = field(default_factory=partial(array, "q"))
-    values: "array[float]" = field(default_factory=partial(array, "d"))
+    received: "array[float]" = field(default_factory=lambda: array("d"))  # seconds
+    stamps_ns: "array[int]" = field(default_factory=lambda: array("q"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
 
     def add(self, message: Message, values: Sequence[float] = ()) -> None:
         seconds, nanoseconds = struct.unpack_from("<iI" if message.data[1] else ">iI", message.data, 4)

@@ -16,6 +16,7 @@ from configwm_core.errors import InputError
 from configwm_core.learn.label.doubts import Doubt, doubts
 from configwm_core.learn.label.keyframe import SIDE, Keyframe
 from configwm_core.learn.label.marks import ROBOT, Marks
+from configwm_core.learn.label.palette import Palette
 from configwm_core.learn.label.pictures import contact_sheet
 from configwm_core.learn.label.sam import Sam, box_of
 from configwm_core.learn.label.student import Student
@@ -53,11 +54,12 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
     backgrounds = {view.view: _background(view, rng) for view in views}
     keyframes = [key for view in views for key in _from_marks(view, marks, sam, backgrounds[view.view])]
     marks.save(dataset.folder)
+    palette = Palette(keyframes)
     for _ in range(2):
         student.learn(keyframes, settings.steps // 6, settings.seed)
         for view in views:
             frames = progress(_telling_frames(view, student, settings.keyframes // 2, rng), "keyframes")
-            tried = [Keyframe.of(frame, _from_guess(frame, student, sam), backgrounds[view.view]) for frame in frames]
+            tried = [Keyframe.of(it, _from_guess(it, student, sam, palette), backgrounds[view.view]) for it in frames]
             whole = [key for key in tried if key.known.all()]  # a thing that was missed may lie in another's mask
             keyframes += whole if 2 * len(whole) >= len(tried) else tried
     student.learn(keyframes, settings.steps * 2 // 3, settings.seed)
@@ -121,12 +123,13 @@ def _haze(masks: Array) -> Array:
     return (np.minimum(cover, 1 - cover).sum((2, 3)) / (1 + cover.sum((2, 3)))).sum(1)
 
 
-def _from_guess(frame: Image, student: Student, sam: Sam) -> Array:
+def _from_guess(frame: Image, student: Student, sam: Sam, palette: Palette) -> Array:
     sam.look(frame)
     guesses = student.masks([frame])[0]
     masks = np.zeros((len(guesses), SIDE, SIDE), np.float32)
-    for part, guess in enumerate(guesses > 127):
-        if guess.any():
+    pixels = shrink(frame, guesses.shape[-1])
+    for part, pieces in enumerate(guesses > 127):
+        if (guess := palette.keep_alike(part, pieces, pixels)).any():
             answer = shrink(sam.in_box(box_of(guess)).astype(np.float32), SIDE)
             coarse = shrink(answer, len(guess)) > 0.5
             if (coarse & guess).sum() > MIN_AGREEMENT * (coarse | guess).sum():
