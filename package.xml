@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- configwm_interfaces (in interfaces/) is optional, and pip brings the libraries that rosdep has too old. -->
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

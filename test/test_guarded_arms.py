@@ -27,7 +27,7 @@ from configwm_core.model.manifest import locate
 from configwm_core.robot.commands import read_command
 from configwm_core.robot.description import load_robot
 from configwm_ros.graph import NodeSpec
-from configwm_ros.wiring.messages import LATCHED, message_type
+from configwm_ros.wiring.messages import LATCHED, command_message, message_type
 
 URDF = (Path(__file__).parents[1] / "sim" / "scenes" / "so101.urdf").read_text()
 BOX = {"low": [0.1, -0.2, 0.05], "high": [0.35, 0.2, 0.3]}
@@ -90,6 +90,28 @@ def test_zeros_from_a_second_publisher_end_the_task_and_refuse_arming(ros_domain
         other.destroy_node()
     assert not answer.success and f"/{name}" in answer.message
     assert all(list(command.data) == pytest.approx(START) for _, command in rig.commands)
+
+
+@pytest.mark.parametrize("kind", ["Float64MultiArray", "JointTrajectory"])
+def test_a_leader_arm_that_still_commands_ends_the_task_and_refuses_arming(ros_domain, tmp_path, kind):
+    command = yaml.safe_load((ROBOTS / "joint_trajectory.yaml").read_text())["commands"][0] | {"type": kind}
+    robot = load_robot(path := robot_file(tmp_path, "joint_trajectory.yaml", commands=[command], max_age_s=0.6))
+    with running([NodeSpec("guard", {"robot": path})], message_type(robot.commands[0]), command["topic"]) as rig:
+        start = np.full(len(robot.axes), 0.02)
+        Driver(rig, robot, start)
+        leader = rig.node.create_publisher(message_type(robot.commands[0]), command["topic"], 1)
+        (planner := Planner(rig, robot)).start(start + 0.01)
+        rig.until(lambda: len(rig.commands) > 20, 10)
+        assert planner.link.token == planner.token  # neither a silent publisher nor the guard's own commands count
+
+        message = command_message(robot.commands[0], start, None, 0.02)
+        timer = rig.node.create_timer(0.02, lambda: leader.publish(message))
+        rig.until(lambda: "another node sends positions" in planner.link.problem, 10)
+        rig.call(SetBool, "enable", data=False)
+        until_refused(rig, f"another node sends positions on {command['topic']}")
+        timer.cancel()
+        rig.arm()
+        rig.until_quiet()
 
 
 def test_the_hand_stops_at_the_floor_and_a_blocked_joint_is_a_fault(ros_domain, tmp_path):

@@ -1,19 +1,47 @@
 """The guard's outputs: a publisher for each command, and an action client for a gripper that needs one."""
 
+import math
 import time
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.time import Time
 
 from configwm_core.arrays import Array
+from configwm_core.errors import InputError
 from configwm_core.robot.clock import RobotClock
-from configwm_core.robot.commands import MESSAGE_TYPES
-from configwm_core.robot.description import Robot
+from configwm_core.robot.commands import MESSAGE_TYPES, read_command
+from configwm_core.robot.description import Command, Robot
 from configwm_ros.wiring.gripper import GripperClient
-from configwm_ros.wiring.messages import NEWEST, command_message, message_type
+from configwm_ros.wiring.messages import FROM_ANY, NEWEST, command_message, message_type
 from configwm_ros.wiring.node import Node
+
+OUR_NODES = {"guard", "planner", "recorder"}
+RIVAL_S = 0.5  # how long another node's command is remembered
+
+
+class Rival:
+    """Hears whether another node, such as a leader arm's, sends positions too. The arm would jump between the two."""
+
+    def __init__(self, node: Node[Any], command: Command) -> None:
+        self.ours: deque[list[float]] = deque(maxlen=100)
+        self._command, self._heard_at = command, -math.inf
+        node.create_subscription(message_type(command), command.topic, self._hear, FROM_ANY)
+
+    @property
+    def problem(self) -> str:
+        if time.monotonic() > self._heard_at + RIVAL_S:
+            return ""
+        return f"another node sends positions on {self._command.topic}: stop it, or the leader arm's teleoperation"
+
+    def _hear(self, message: Any) -> None:
+        with suppress(InputError):
+            if read_command(self._command, message).tolist() in self.ours:
+                return
+        self._heard_at = time.monotonic()
 
 
 class Outputs:
@@ -34,6 +62,11 @@ class Outputs:
             for command, columns in zip(robot.commands, robot.columns, strict=True)
             if command.is_action and not dry_run
         }
+        self._rivals = {
+            command.topic: Rival(node, command)
+            for command in robot.commands
+            if not dry_run and any(axis.kind == "position" for axis in command.channels)
+        }
         self._last: Array | None = None
 
     @property
@@ -53,7 +86,8 @@ class Outputs:
                 f"a twist for Servo is stamped by the robot's clock, but nothing on {source} shows that clock: "
                 "correct that topic, or give a base's command 'stamp: zero'"
             )
-        return next(filter(None, (gripper.problem for gripper in self._grippers.values())), "")
+        watched: list[GripperClient | Rival] = [*self._grippers.values(), *self._rivals.values()]
+        return next(filter(None, (each.problem for each in watched)), "")
 
     def publish(self, values: Array | None) -> None:
         """`values` (A,) is the command of this tick, or None in a silence."""
@@ -66,6 +100,8 @@ class Outputs:
         for publisher, command, columns in zip(self._publishers, robot.commands, robot.columns, strict=True):
             stamp = Time(seconds=self.clock.stamp_s(time.monotonic()) if robot.needs_clock(command) else 0).to_msg()
             publisher.publish(command_message(command, values[columns], stamp, 1 / robot.rate_hz, last[columns]))
+            if command.topic in self._rivals:
+                self._rivals[command.topic].ours.append(values[columns].tolist())
         for column, gripper in self._grippers.items():
             gripper.send(float(values[column]))
 
@@ -89,6 +125,6 @@ class Outputs:
             self._node.resolve_topic_name(topic)
             for command, topic in zip(self._robot.commands, self._topics, strict=True)
             if not command.is_action
-            and {it.node_name for it in self._node.get_subscriptions_info_by_topic(topic)} <= {"planner", "recorder"}
+            and {it.node_name for it in self._node.get_subscriptions_info_by_topic(topic)} <= OUR_NODES
         ]
         return f", but no controller subscribes to {', '.join(topics)}" if topics else ""
