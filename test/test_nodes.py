@@ -17,6 +17,7 @@ from rclpy.action import ActionClient
 from rclpy.qos import qos_profile_sensor_data
 from rig import ROBOTS, as_hardware, robot_file, running, with_parameters
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
 import configwm_sim
@@ -58,6 +59,16 @@ def test_an_arm_moves_a_cube_to_its_place(ros_domain, tmp_path):
     done = configwm("demo", "--world", "so101", "--query", "the red cube", "--out", tmp_path, "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["status"], result["success"]) == (0, "reached", True), done.stderr
+
+
+def test_everything_on_the_query_topic_tidies_the_table(ros_domain):
+    with running(plan_graph(world="so101"), Float64MultiArray) as rig:
+        rig.until(lambda: rig.truth and rig.statuses and "ready for a query" in rig.statuses[-1])
+        assert sum(error > 1 for error in rig.truth["errors"].values()) > 1
+        rig.ask("everything")
+        rig.until(lambda: rig.status not in ("idle", "moving", "target_lost"), 240)
+        assert rig.status == "reached", rig.statuses[-3:]
+        assert max(rig.truth["errors"].values()) < 1
 
 
 def test_the_demo_refuses_to_meet_a_guard(ros_domain, tmp_path):
