@@ -179,6 +179,15 @@ def test_a_robot_without_an_arm_is_stored_and_needs_no_joint_states(tmp_path):
     assert episode.joints.shape == (21, 2)
 
 
+@pytest.mark.parametrize(("rise", "notes"), [(0.0, 0), (0.1, 1)])
+def test_an_arms_bag_without_a_robot_file_gets_a_note_and_a_bases_does_not(tmp_path, rise, notes):
+    commands = steady()
+    for _, _, message in commands:
+        message.linear.z = rise
+    bag = write_bag(tmp_path / "bag", clock_frames() + commands + states())
+    assert "".join(import_data([bag], tmp_path / "data", ImportSettings()).notes).count("--robot YAML") == notes
+
+
 @pytest.mark.parametrize("given", [{}, {"robot": Robot(camera={"topic": "/image/compressed"}, commands=[SERVO])}])
 def test_the_raw_topic_is_taken_when_the_compressed_one_lost_its_colour(tmp_path, given):
     red, jpeg = np.full((32, 32, 3), (255, 0, 0), np.uint8), cv2.imencode(".jpg", grey(87)[..., 0])[1].ravel()

@@ -10,6 +10,7 @@ from bags import channel, episodes, grey, urdf
 from pyarrow import parquet
 
 from configwm_core.data.dataset import Dataset
+from configwm_core.data.importing import import_data
 from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Robot
@@ -62,15 +63,28 @@ def test_degrees_and_cameras_are_matched_by_name(tmp_path):
     assert (header.robot, header.sizes) == (robot(cameras=cameras), {"wrist": (32, 24), "top": (32, 24)})
 
 
-def test_percentages_give_the_angles_of_the_same_encoder_counts(tmp_path):
-    (path := tmp_path / "follower.json").write_text(json.dumps(CALIBRATION))
+@pytest.mark.parametrize("spell", [int, str])
+def test_percentages_give_the_angles_of_the_same_encoder_counts(tmp_path, spell):
+    written = {motor: {key: spell(value) for key, value in entry.items()} for motor, entry in CALIBRATION.items()}
+    (path := tmp_path / "follower.json").write_text(json.dumps(written))
     (episode,) = episodes(write_set(tmp_path / "set"), robot=robot(), units="percent", calibration=path)
     counts = np.array([758 + 0.95 * (3292 - 758), 612 + 0.75 * (3401 - 612)])
     degrees = (counts - [(758 + 3292) / 2, (612 + 3401) / 2]) * 360 / 4095
     np.testing.assert_allclose(episode.actions[0], [*np.radians(degrees), 0.3], rtol=1e-5)
-    path.write_text(json.dumps({"pan": CALIBRATION["pan"]}))
-    with pytest.raises(InputError, match=r"range_min.* for elbow"):
-        episodes(tmp_path / "set", robot=robot(), units="percent", calibration=path)
+
+
+@pytest.mark.parametrize(
+    "elbow", [None, CALIBRATION["elbow"] | {"drive_mode": "n/a"}, {"range_min": 1, "range_max": 9}]
+)
+def test_a_faulty_calibration_names_its_motor(tmp_path, elbow):
+    (path := tmp_path / "follower.json").write_text(json.dumps(CALIBRATION | {"elbow": elbow}))
+    with pytest.raises(InputError, match=r"drive_mode.*range_min.* for elbow"):
+        episodes(write_set(tmp_path / "set"), robot=robot(), units="percent", calibration=path)
+
+
+def test_without_a_robot_file_the_loss_of_the_joint_states_is_noted(tmp_path):
+    (note,) = import_data([write_set(tmp_path / "set", cameras=["top"])], tmp_path / "data", ImportSettings()).notes
+    assert "--robot YAML" in note
 
 
 def test_radians_are_left_alone_and_an_only_camera_needs_no_name(tmp_path):
@@ -96,7 +110,7 @@ def test_a_robot_file_in_the_datas_own_units_needs_none_stated(tmp_path):
         ({"a": 1.0, "b": 1.0, "c": 1.0}, {}, "degrees", "no column for pan_joint: its columns are a, b, c"),
         (MOTORS, {"cameras": {"top": {}, "side": {"topic": "/side"}}}, "degrees", r"images.side.*\(wrist, top\)"),
         (MOTORS, {"cameras": {"side": {}}}, "degrees", "more than one camera"),
-        (MOTORS, {"arm": {"tool_frame": "tool"}}, "degrees", "URDF is not known"),
+        (MOTORS, {"arm": {"tool_frame": "tool"}}, "degrees", "holds no URDF"),
     ],
 )
 def test_nothing_is_guessed(tmp_path, motors, changes, units, cause):

@@ -89,3 +89,11 @@ def test_each_fixed_camera_is_compared_with_the_joint_states(tmp_path, capsys):
     inspect_command.run(tmp_path, as_json=True)
     _, fault = json.loads(capsys.readouterr().out)["problems"]
     assert fault.startswith("in the camera 'top', motion comes 0.2")
+
+
+def test_a_frozen_camera_is_found_although_it_is_late(tmp_path):
+    episode = play()
+    frames = np.roll(episode.frames, 2, 0)
+    frames[STEPS // 2 :] = frames[STEPS // 2]
+    frozen, late = faults(dataset_of(tmp_path, replace(episode, frames=frames)))
+    assert frozen.startswith("the picture stays the same") and late.startswith("motion comes 0.2")

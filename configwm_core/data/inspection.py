@@ -33,9 +33,7 @@ class Survey:
     spec: ActionSpec
     arm: Robot | None = None  # the robot, if it has an arm
     actions: list[Array] = field(default_factory=list)  # (T, A), 0 to 1 between the limits
-    drives: list[Array] = field(
-        default_factory=list
-    )  # (T,) how hard the robot was told to move, or how fast an arm did
+    drives: list[Array] = field(default_factory=list)  # (T,) the size of the command, or the speed of an arm's hand
     measured: list[Array] = field(default_factory=list)  # (T, A) what an arm did, in the units of its channels
     motions: list[Array] = field(default_factory=list)  # (T,) how much it, or failing that the picture, moved
     repeats: list[Array] = field(default_factory=list)  # (T,) the next frame is the very same
@@ -106,13 +104,13 @@ class Survey:
         return weights, float(1 - np.var(table[:, -1] - table[:, :-1] @ weights) / np.var(table[:, -1]))
 
     def figures(self) -> dict[str, Any]:
-        actions, drives = np.concatenate(self.actions), np.concatenate(self.drives)
-        driven, seconds = (
-            drives > (IDLE_HAND if self.arm else IDLE),
-            sum(np.ptp(timing.times) for timing in self.timings),
-        )
+        actions = np.concatenate(self.actions)
+        driven = np.concatenate(self.drives) > (IDLE_HAND if self.arm else IDLE)
+        seconds = sum(np.ptp(timing.times) for timing in self.timings)
         weights, explained = self.response()
         peak = np.where(abs(LAGS - LAGS[weights.argmax()]) <= 1, weights.clip(0), 0)
+        lag = float(peak @ LAGS / peak.sum()) if explained > 0.15 and peak.any() else None
+        repeats = np.roll(np.concatenate(self.repeats), -round(lag or 0))  # a late camera is not a frozen one
         return {
             "episodes": len(self.actions),
             "frames": len(actions) + len(self.actions),
@@ -122,7 +120,7 @@ class Survey:
             "gaps": sum(timing.gap_s > 0 for timing in self.timings),
             "gap_s": sum(timing.gap_s for timing in self.timings),
             "idle": float(1 - driven.mean()),
-            "repeated": float(np.concatenate(self.repeats)[driven].mean()) if driven.any() else 0.0,
+            "repeated": float(repeats[driven].mean()) if driven.any() else 0.0,
             "coverage": {
                 channel.name: float((np.histogram(values.clip(0, 1), BINS, (0, 1))[0] > len(values) / 500).mean())
                 for channel, values in zip(self.spec.channels, actions.T, strict=True)
@@ -130,7 +128,7 @@ class Survey:
             "moving": {name: float((np.concatenate(moves) > MOVING).mean()) for name, moves in self.moves.items()},
             "following": {name: vars(fit) for name, fit in self.following().items()},
             "explained": None if np.isnan(explained) else explained,
-            "delay_s": float(peak @ LAGS / peak.sum() * self.spec.step_s) if explained > 0.15 and peak.any() else None,
+            "delay_s": None if lag is None else lag * self.spec.step_s,
         }
 
     def plot(self, path: Path) -> None:

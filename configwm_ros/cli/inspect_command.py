@@ -31,6 +31,7 @@ def run(
         return ", ".join(f"{name} {share:.0%}" for name, share in found[key].items())
 
     cause = "joint states to picture" if survey.arm else "command to motion"
+    delay = None if found["delay_s"] is None else round(found["delay_s"], 2) + 0.0  # never -0.00
     rows = {
         "data": "{episodes} episodes ({labelled} labelled), {frames} frames, {minutes:.1f} minutes".format(**found),
         "camera": found["camera_hz"] and "{camera_hz:.1f} Hz, {gaps} gaps ({gap_s:.1f} s)".format(**found),
@@ -38,7 +39,7 @@ def run(
         "coverage": shares("coverage"),
         "moving": shares("moving"),
         "follows": ", ".join(f"{name} {fit['correlation']:.2f}" for name, fit in found["following"].items()),
-        "delay": "not measurable" if found["delay_s"] is None else f"{found['delay_s']:.2f} s from {cause}",
+        "delay": "not measurable" if delay is None else f"{delay:.2f} s from {cause}",
         "plots": plot,
     }
     lines = [f"{key:9}{text}" for key, text in rows.items() if text]

@@ -12,7 +12,7 @@ from configwm_core.data.recording import absolute, needed_joints
 from configwm_core.data.sources.bag import Bag, parse
 from configwm_core.data.sources.replay import replay
 from configwm_core.data.sources.states import joints_at, joints_in, poses_at
-from configwm_core.data.sources.take import ImportSettings, Take, Video, choose, sizes_of, spec_of
+from configwm_core.data.sources.take import NO_ARM, ImportSettings, Take, Video, choose, sizes_of, spec_of
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
 from configwm_core.robot.description import Camera, Robot
@@ -58,7 +58,7 @@ def _take(bag: Bag, robot: Robot, is_guess: bool) -> Take:
         video=video,
         actions=replay(bag, robot, video.times, joints, poses),
         task=bag.about.task if bag.about else bag.task,
-        note="; ".join(_notes(bag, robot)),
+        note="; ".join(_notes(bag, robot, is_guess)),
         robot=None if is_guess else robot,
         sizes=sizes,
         views=videos,
@@ -92,8 +92,10 @@ def _missing(bag: Bag, robot: Robot) -> str:
     return ""
 
 
-def _notes(bag: Bag, robot: Robot) -> list[str]:
+def _notes(bag: Bag, robot: Robot, is_guess: bool) -> list[str]:
     notes = ["it was cut short, and is read as far as it goes"] if bag.storage.damaged else []
+    if is_guess and bag.joint_states and any(axis.field == "linear.z" for axis in robot.axes):  # no base rises
+        notes.append(NO_ARM)
     for camera in robot.cameras.values():
         topic = _camera_topic(bag, camera)
         if absolute(camera.topic) in bag.greyed - {topic}:

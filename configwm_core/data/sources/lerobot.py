@@ -11,7 +11,7 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 from configwm_core.data.sources.motors import Columns, Motors
 from configwm_core.data.sources.tables import USUAL_STEP_S, table_spec, unreadable
-from configwm_core.data.sources.take import ImportSettings, Take, Video, choose, sizes_of
+from configwm_core.data.sources.take import NO_ARM, ImportSettings, Take, Video, choose, sizes_of
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
 from configwm_core.robot.camera import decode_compressed
@@ -63,6 +63,7 @@ def _takes(folder: Path, settings: ImportSettings) -> list[Take]:
             video=video,
             actions=actions[span[:-1]],
             task=next(iter(episode["tasks"]), ""),
+            note=NO_ARM if not robot and STATE in features and not takes else "",
             robot=robot,
             sizes=sizes,
             views=videos,

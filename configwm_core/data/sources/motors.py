@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 
 from configwm_core.arrays import Array
 from configwm_core.data.sources.take import Units
@@ -23,6 +24,14 @@ STATE_UNITS = (
     "say what the data's positions are: --units degrees if it was recorded with use_degrees, --units percent "
     "--calibration FILE for -100 to 100, or --units radians if all are in the robot file's units already"
 )
+
+
+class MotorCalibration(BaseModel):
+    """One entry of LeRobot's calibration file. Its other keys do not matter here."""
+
+    drive_mode: bool  # the percentages are reversed
+    range_min: float
+    range_max: float
 
 
 @dataclass(frozen=True)
@@ -49,8 +58,10 @@ class Columns:
 class Motors:
     def __init__(self, robot: Robot, units: Units | None, calibration: Path | None) -> None:
         """`calibration` is the follower's file, which `percent` needs."""
-        if robot.arm and robot.arm.uses_pose:
-            raise InputError("LeRobot data has no pose topic: give the robot file's 'arm' a 'urdf' and a 'tool_frame'")
+        if robot.arm and not robot.arm.urdf:
+            raise InputError(
+                "LeRobot data holds no URDF and no poses: give the robot file's 'arm' a 'urdf' file and a 'tool_frame'"
+            )
         in_radians = bool(robot.arm) or any(axis.is_held and axis.unit == "rad" for axis in robot.axes)
         if in_radians and not units:
             raise InputError(STATE_UNITS)
@@ -110,16 +121,15 @@ class Motors:
         """In radians, and negative for a motor whose percentages LeRobot has reversed."""
         motor = name.removesuffix(".pos")
         try:
-            entry = self._calibration[motor]
-            counts = float(entry["range_max"]) - float(entry["range_min"])
-        except (KeyError, TypeError, ValueError):
-            counts = np.nan
-        if not 0 < counts <= COUNTS_PER_TURN:
+            entry = MotorCalibration.model_validate(self._calibration.get(motor))
+        except ValidationError:
+            entry = None
+        if not entry or not 0 < (counts := entry.range_max - entry.range_min) <= COUNTS_PER_TURN:
             raise InputError(
-                f"{self._path} has no 'range_min' below 'range_max', from 0 to {COUNTS_PER_TURN}, for {motor}: "
-                "give the file that lerobot-calibrate wrote for the follower"
+                f"{self._path} needs a 'drive_mode' of 0 or 1 and a 'range_min' below 'range_max', from 0 to "
+                f"{COUNTS_PER_TURN}, for {motor}: give the file that lerobot-calibrate wrote for the follower"
             )
-        return float((-1 if entry.get("drive_mode") else 1) * np.pi * counts / COUNTS_PER_TURN)
+        return (-1 if entry.drive_mode else 1) * np.pi * counts / COUNTS_PER_TURN
 
 
 def _check_limits(values: Array, axis: Axis, name: str, units: Units) -> None:

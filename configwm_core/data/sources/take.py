@@ -15,6 +15,7 @@ from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings
 
 Units = Literal["degrees", "percent", "radians"]
+NO_ARM = "its joint states are left out: to pick and place with an arm, import with --robot YAML into a new folder"
 
 
 class ImportSettings(Settings):
