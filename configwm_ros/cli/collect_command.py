@@ -35,7 +35,7 @@ def run(
         result["clicks"] = clicks.pop(env.cameras[0])
         result["view_clicks"] = clicks
         lines += ["They have no masks. This names the objects:", _label_line(out, result["clicks"])]
-        lines += [_label_line(out, places, "--camera", camera) for camera, places in clicks.items()]
+        lines += [_label_line(out, places, "--add", "--camera", camera) for camera, places in clicks.items()]
     elif dataset.header.robot:
         lines += ["They have no masks. This labels them from the earlier clicks:", _label_line(out, {})]
     show(result, "\n".join(lines), as_json)

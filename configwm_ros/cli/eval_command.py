@@ -51,7 +51,12 @@ def run(
     ]
     with closing(make(world, max(trial.distractors for trial in trials))) as env:
         for trial in {(it.planner, it.task): it for it in trials}.values():  # complain now, not after the first rows
-            trial.load_agent(env)
+            manifest = trial.load_agent(env).model.manifest
+        learned = manifest.robot.fixed_cameras if manifest.robot and manifest.world else {}
+        if not set(learned) <= set(getattr(env, "cameras", learned)):
+            raise InputError(
+                f"the model '{model}' learned other cameras than '{world}' has: use --world {manifest.world}"
+            )
     if out:
         out.mkdir(parents=True, exist_ok=True)
     results = list(evaluate(trials, make, jobs or -1))

@@ -49,7 +49,8 @@ def _takes(folder: Path, settings: ImportSettings) -> list[Take]:
         actions = motors.actions(commands)
         joints = motors.joints(_columns(rows, features, STATE) if state else None)
 
-    takes, order = [], np.argsort(numbers, kind="stable")
+    takes: list[Take] = []
+    order = np.argsort(numbers, kind="stable")
     spans = dict(zip(np.unique(numbers), np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1), strict=True))
     sizes: dict[str, tuple[int, int]] = {}
     for episode in episodes:
