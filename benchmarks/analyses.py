@@ -14,7 +14,7 @@ from configwm_core.model.manifest import shipped
 from configwm_ros.cli.analyze_command import run
 
 out, lines = Path(sys.argv[1]), []
-for model in sys.argv[2:] or shipped():
+for model in sys.argv[2:] or [name for name in shipped() if name != "so101"]:
     if not (stored := out / Path(model).name / "analysis.json").exists():
         run(model, out=stored.parent)
     (row,) = json.loads(stored.read_text())["rows"]

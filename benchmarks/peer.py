@@ -74,20 +74,20 @@ def peer_cem(model: Any, size: int, info: dict[str, torch.Tensor]) -> None:
         solver.solve(info)
 
 
-def frame_to_plan(agent: Agent, env: Any, offset: int) -> dict[str, float]:
+def frame_to_plan(agent: Agent, env: Any, options: dict[str, Any]) -> dict[str, float]:
     """In closed loop, from 640x480 frames."""
     times, seed = [], 0
     while len(times) < PLANS:
-        image, info = env.reset(seed=(seed := seed + 1), options={"offset": offset})
+        image, info = env.reset(seed=(seed := seed + 1), options=options)
         agent.set_task(info["query"], info["goal_image"])
-        for _ in range(2 * offset):
+        for _ in range(2 * options.get("offset", PLANS)):
             frame, started = cv2.resize(image, (640, 480)), time.perf_counter()
-            plan = agent.step(frame)
+            plan = agent.step(frame, joints=info.get("joints"))
             if plan.searched:
                 times.append(time.perf_counter() - started)
             if plan.status in FINAL:
                 break
-            image = env.step(plan.actions[0])[0]
+            image, *_, info = env.step(plan.actions[0])
     return percentiles(times)
 
 
@@ -149,9 +149,13 @@ def main(models: list[str]) -> None:
     lines = []
     for model in models:
         agent = Agent.load(model, device="cpu")
-        with contextlib.closing(configwm_sim.make(world := str(agent.model.manifest.world), 8)) as env:
-            for goals, offset in (("near", 25), ("far", env.long_offset)):
-                p50, _, p99 = frame_to_plan(agent, env, offset).values()
+        world, is_arm = str(agent.model.manifest.world), agent.model.manifest.family == "arm"
+        with contextlib.closing(configwm_sim.make(world, 0 if is_arm else 8)) as env:
+            kinds = (
+                {"tidy": {"task": "tidy"}} if is_arm else {"near": {"offset": 25}, "far": {"offset": env.long_offset}}
+            )
+            for goals, options in kinds.items():
+                p50, _, p99 = frame_to_plan(agent, env, options).values()
                 ratios = f"{encoder_ms / p50:.0f}", f"{round(plan_ms / p50, -2):,.0f}"
                 lines.append([world, goals, f"{p50:.2f}", f"{p99:.2f}", *ratios])
     header = ["World", "Goals", "Median, ms", "p99, ms", "Times faster than its encoder", "Than its plan"]

@@ -12,7 +12,7 @@ import pytest
 import configwm_sim
 from configwm_core.agent import Agent
 from configwm_core.errors import InputError
-from configwm_core.model.manifest import locate, shipped
+from configwm_core.model.manifest import locate
 from configwm_core.model.memory import read_memories
 from configwm_core.model.world_model import History
 from configwm_core.perception.visibility import VisibilityMonitor
@@ -38,7 +38,7 @@ def finish(env, agent, steps=300):
     return plan.status is Status.REACHED and info["success"]
 
 
-@pytest.mark.parametrize("world", shipped())
+@pytest.mark.parametrize("world", ["cube", "push_t", "reacher", "two_room"])
 def test_far_goals_are_reached_among_eight_distractors(world):
     offset = configwm_sim.make(world).long_offset
     assert sum(finish(*begin(world, 8, seed, offset)[:2]) for seed in range(5)) >= 4

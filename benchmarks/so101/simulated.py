@@ -40,7 +40,7 @@ def make_model(out: Path, world: str, minutes: float) -> Path:
     name = f"{world.replace(':', '-')}-{minutes:g}min"
     stages, data = Stages(out), out / f"{name}-data"
     collected = stages.run(f"collect {data.name}", collect, world, minutes, data)
-    stages.learn(data, out / name, collected["clicks"], collected["view_clicks"])
+    stages.learn(data, out / name, collected["clicks"])
     return out / name
 
 

@@ -32,11 +32,9 @@ class Stages:
         partial.replace(self._path)
         print(f"{name}: {json.dumps(result)[:400]}", file=sys.stderr, flush=True)
 
-    def learn(self, data: Path, model: Path, clicks: Clicks, view_clicks: Mapping[str, Clicks] | None = None) -> None:
-        """Label with one click for each object in each camera, and train with the default settings."""
+    def learn(self, data: Path, model: Path, clicks: Clicks) -> None:
+        """Label with one click for each object, in the first camera, and train with the default settings."""
         self.run(f"label {data.name}", configwm, "label", data, *_objects(clicks))
-        for camera, places in (view_clicks or {}).items():
-            self.run(f"label {data.name} {camera}", configwm, "label", data, "--camera", camera, *_objects(places))
         self.run(f"train {model.name}", configwm, "train", data, "--out", model)
 
 

@@ -32,7 +32,7 @@ class Detection:
 
 class Detector:
     def __init__(self, model: WorldModel, fit: ArmFit) -> None:
-        self._encoder, self._manifest, self._fit = model.graphs["encoder"], model.manifest, fit
+        self._graphs, self._manifest, self._fit = model.graphs, model.manifest, fit
         self.cameras = {name: Pinhole(projection) for name, projection in fit.cameras.items()}
         self.attention = np.zeros((len(fit.shapes), 1, 1), np.float32)  # (K, rows, columns), of the first camera
 
@@ -41,7 +41,7 @@ class Detector:
         found: dict[str, list[Detection]] = {}
         for index, (camera, image) in enumerate(images.items()):
             pixels = np.ascontiguousarray(shrink(image, self._manifest.image_size))
-            places, stds, presences, attention = self._encoder(image=pixels)
+            places, stds, presences, attention = self._graphs["encoder"](image=pixels)
             if index == 0:
                 self.attention = attention
             for name, place, std, presence in zip(self._manifest.objects, places, stds, presences, strict=True):

@@ -76,7 +76,8 @@ class Hand:
         self.tool, self._step_s = Tool(robot), robot.step_s
         self._point, self._down, self._closing = np.array([fit.point, fit.down, fit.closing])
         self._offsets = np.array([fit.joint_offsets[name] for name in self.tool.chain])
-        self._spec = robot.action
+        assert robot.arm
+        self._spec, self._max_shift = robot.action, robot.arm.max_speed * robot.step_s
         self._low, self._high = self._spec.low, self._spec.high
         self._max_change = np.array([(axis.max_rate or np.inf) * robot.step_s for axis in robot.axes])
 
@@ -106,9 +107,8 @@ class Hand:
         action[tool.grip_channel] = grip
         if tool.twist_channels:
             channels = list(tool.twist_channels.values())
-            velocity = (
-                self._twist(step, tool.pose(joints, pose, self._offsets))[list(tool.twist_channels)] / self._step_s
-            )
+            twist = self._twist(step, tool.pose(joints, pose, self._offsets))
+            velocity = twist[list(tool.twist_channels)] / self._step_s
             limits = np.where(velocity > 0, self._high[channels], -self._low[channels])
             action[channels] = velocity / max(1, (np.abs(velocity) / np.maximum(limits, 1e-9)).max())
         else:
@@ -132,7 +132,8 @@ class Hand:
         share = min(0.5, LEVELLING_RATE * self._step_s / (math.hypot(down_x, down_y) + 1e-9))
         roll, pitch, yaw = -share * down_y, share * down_x, step[3]
         turn = np.array([[0, -yaw, pitch], [yaw, 0, -roll], [-pitch, roll, 0]])
-        return np.array([*(step[:3] - turn @ frame[:3, :3] @ self._point), roll, pitch, yaw])
+        twist = np.array([*(step[:3] - turn @ frame[:3, :3] @ self._point), roll, pitch, yaw])
+        return twist / max(1, math.hypot(*twist[:3]) / self._max_shift)
 
     def _joint_step(self, twist: Array, angles: Array) -> Array:
         """Damped least squares on Pinocchio's Jacobian. A joint that would pass its limit is left where it is."""

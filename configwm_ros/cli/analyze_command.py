@@ -23,12 +23,16 @@ def run(
 
     import numpy as np
 
+    from configwm_core.errors import InputError
     from configwm_core.evaluation.analysis import gather_samples, measure
     from configwm_core.evaluation.analysis_report import plot_queries, plot_scores, table
     from configwm_core.evaluation.episode import Trial
+    from configwm_core.model.manifest import read_manifest
     from configwm_core.settings import validate
     from configwm_sim import make
 
+    if read_manifest(model).family == "arm":
+        raise InputError("an arm's model has no learned state to analyse: it gives places in metres")
     world = world or world_of(model)
     asked = [{"model": model, "world": world, "distractors": level} for level in distractors.split(",")]
     trials = [validate(Trial, values, "analyze") for values in asked]

@@ -16,7 +16,7 @@ def run(
     ] = None,
     robot: Annotated[str | None, Option(help="X,Y or X,Y,X,Y of the part that touches things, or 'click'.")] = None,
     frame: Annotated[str | None, Option(help="EPISODE:FRAME to point at. Default: the very first.")] = None,
-    camera: Annotated[str | None, Option(help="The fixed camera to point in. Default: the first.")] = None,
+    camera: Annotated[str | None, Option(help="Another fixed camera to point in. It implies --add.")] = None,
     add: Annotated[bool, Option("--add", help="Keep the marks given before, and add these.")] = False,
     segmenter: Annotated[str | None, Option(help="A SAM 2 model: a Hugging Face name or a folder.")] = None,
     keyframes: Annotated[int | None, Option(help="How many frames SAM outlines.")] = None,
@@ -34,7 +34,7 @@ def run(
     dataset = Dataset(data)
     texts = [f"{ROBOT}={robot.removesuffix('click')}"] if robot else []
     texts += objects or []
-    marks = gather(dataset, texts, frame, Marks.load(data) if add or not texts else Marks(), camera)
+    marks = gather(dataset, texts, frame, Marks.load(data) if add or camera or not texts else Marks(), camera)
 
     from configwm_core.learn.label.label import LabelSettings, label
 

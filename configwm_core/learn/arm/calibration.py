@@ -1,5 +1,6 @@
 """Cameras, joint offsets and the table's height, from where the hand was when it took, carried and left each object."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,9 +18,12 @@ from configwm_core.robot.hand import Tool
 GRASP, RELEASE, CARRY = range(3)
 STD_M = np.array([0.004, 0.003, 0.012])  # for each of those; a carried object is partly hidden by the fingers
 HEIGHT_STD_M = 0.004  # of a person's grasps on the table
+OUTLIER = 3  # deviations, past which a sighting counts less and less
 OFFSET_STD = np.radians(2)
 POINT_STD_M = 0.05
 FOCAL_LENGTHS = (0.5, 0.9, 1.5, 3.0)  # to start from, in widths of the picture
+ANY_LENS = np.array([0, 0, 0, 0, 0, 5.0, 0])
+SAMPLES, SAMPLE_SIZE = 20, 10  # for each focal length; some sample is then free of wrong masks
 CARRY_SAMPLES, CARRY_SHOWN = 3, 0.5
 
 
@@ -106,7 +110,8 @@ class Calibrator:
                 own = self.cameras == index
                 misses[own] = (camera.project(points[own]) - self.places[own]) * camera.metres(points[own])
             priors = guess.offsets / OFFSET_STD, guess.point / POINT_STD_M, (guess.waiting - guess.point) / 0.01
-            return np.concatenate([(misses / STD_M[self.kinds, None]).ravel(), above / HEIGHT_STD_M, *priors])
+            errors = np.append(misses / STD_M[self.kinds, None], above / HEIGHT_STD_M)
+            return np.concatenate([OUTLIER * np.arcsinh(errors / OUTLIER), *priors, guess.lenses[:, 6]])
 
         values = np.concatenate([start.lenses.ravel(), start.offsets, start.point, start.waiting, [start.table]])
         result = least_squares(residuals, values, loss="soft_l1", x_scale="jac", ftol=1e-4, max_nfev=40)
@@ -130,16 +135,20 @@ class Calibrator:
         return self._intrinsics(camera, np.exp(lens[6])) @ np.c_[cv2.Rodrigues(lens[:3])[0], lens[3:6]]
 
     def _resect(self, camera: str, points: Array, own: Array) -> Array:
-        """The lens (7,) that fits best, of some usual focal lengths."""
-        lenses = []
-        for focal in FOCAL_LENGTHS:
-            matrix = self._intrinsics(camera, focal)
-            _, turn, shift = cv2.solvePnP(points[own], self.places[own], matrix, None, flags=cv2.SOLVEPNP_SQPNP)
-            lenses.append(np.r_[turn.ravel(), shift.ravel(), np.log(focal)])
+        """The lens (7,) that fits most sightings best, of some usual focal lengths and some small samples."""
+        points, places, rng = points[own], self.places[own], np.random.default_rng(0)
+        lenses = [ANY_LENS]
+        for focal in FOCAL_LENGTHS * SAMPLES:
+            matrix, sample = self._intrinsics(camera, focal), rng.permutation(len(points))[:SAMPLE_SIZE]
+            with suppress(cv2.error):  # a sample that lies in one place
+                solved, turn, shift = cv2.solvePnP(
+                    points[sample], places[sample], matrix, None, flags=cv2.SOLVEPNP_SQPNP
+                )
+                lenses += [np.r_[turn.ravel(), shift.ravel(), np.log(focal)]] if solved else []
 
         def miss(lens: Array) -> float:
-            projected = Pinhole(self._projection(camera, lens)).project(points[own])
-            return float(np.median(np.linalg.norm(projected - self.places[own], axis=1)))
+            projected = Pinhole(self._projection(camera, lens)).project(points)
+            return float(np.median(np.linalg.norm(projected - places, axis=1)))
 
         return min(lenses, key=miss)
 

@@ -1,6 +1,7 @@
 """The calibration in full: the objects' sizes with it, how far it can be trusted, and what went wrong if it cannot."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -44,31 +45,41 @@ def error_m(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometr
     return float(np.median(np.linalg.norm(misses, axis=1)))
 
 
-def wrong_joint(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometry, is_poor: bool) -> str:
-    """A joint whose sign or zero is not the URDF's, if the moves show one. Zeros are sought if the fit `is_poor`."""
-    offsets = np.abs(geometry.calibration.offsets)
-    is_off = bool(offsets.max(initial=0) > MAX_OFFSET)
-    changes = {"has the wrong sign": (-1, 0.0)}
-    if is_poor or is_off:
-        changes |= {
-            f"has its zero about {abs(turn)} degrees out" + " " * (turn < 0): (1, turn) for turn in (90, -90, 180)
-        }
-    costs = {"": BETTER * Calibrator(play, tool, moves).start().cost}
-    for name, column in zip(tool.chain, tool.chain_joints, strict=True):
-        for fault, (sign, turn) in changes.items():
-            joints = play.joints.copy()
-            joints[:, column] = sign * joints[:, column] + np.radians(turn)
-            costs[f"{name} {fault}"] = Calibrator(replace(play, joints=joints), tool, moves).start().cost
-    if best := min(costs, key=lambda fault: costs[fault]):
-        return best.strip()
-    return (
-        f"{tool.chain[offsets.argmax()]} has its zero about {np.degrees(offsets.max()):.0f} degrees out"
-        if is_off
-        else ""
-    )
+def diagnose(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometry, is_poor: bool) -> str:
+    """A wrong joint or a camera that moved, with its remedy. Only the joint is wrong in both halves of the play."""
+    zero, moved = _wrong_zero(tool, geometry.calibration), _moved_camera(play, tool, moves, geometry)
+    parts = [moves, moves[: len(moves) // 2], moves[len(moves) // 2 :]] if moved else [moves]
+    joints = [_wrong_joint(play, tool, part, seek_zeros=is_poor or bool(zero)) for part in parts]
+    if all(joints):
+        return f"{joints[0]}: calibrate the arm to agree with the URDF, and record again"
+    if moved:
+        return f"{moved}: delete the episodes up to that one, and fix the camera firmly"
+    return zero and f"{zero}, unless labels.png shows wrong masks: calibrate the arm, and record again"
 
 
-def moved_camera(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometry) -> str:
+def _wrong_joint(play: Play, tool: Tool, moves: list[RecordedMove], seek_zeros: bool) -> str:
+    """A joint whose sign is not the URDF's, or whose zero is some quarter turns out, if the moves show one."""
+    changes = [(-1, 0), *((1, turn) for turn in (90, -90, 180) if seek_zeros)]
+    fault, least = "", BETTER * Calibrator(play, tool, moves).start().cost
+    for (name, column), (sign, turn) in product(zip(tool.chain, tool.chain_joints, strict=True), changes):
+        joints = play.joints.copy()
+        joints[:, column] = sign * joints[:, column] + np.radians(turn)
+        changed = Calibrator(replace(play, joints=joints), tool, moves).start()
+        if changed.cost < least and not _wrong_zero(tool, changed):
+            fault = f"{name} has its zero about {abs(turn)} degrees out" if turn else f"{name} has the wrong sign"
+            least = changed.cost
+    return fault
+
+
+def _wrong_zero(tool: Tool, calibration: Calibration) -> str:
+    """A joint that needs a larger offset than a calibrated arm has."""
+    offsets = np.abs(calibration.offsets)
+    if offsets.max(initial=0) < MAX_OFFSET:
+        return ""
+    return f"{tool.chain[offsets.argmax()]} has its zero about {np.degrees(offsets.max()):.0f} degrees out"
+
+
+def _moved_camera(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometry) -> str:
     """The camera and the time at which the misses shift, if they do."""
     calibrator = Calibrator(play, tool, moves)
     all_misses = calibrator.misses(geometry.calibration, geometry.heights)

@@ -101,12 +101,8 @@ def fit_and_check(play: Play, tool: Tool, found: Moves, checks: report.Report) -
     offsets = dict(zip(tool.chain, np.degrees(whole.calibration.offsets).round(1).tolist(), strict=True))
     checks.figures |= {"calibration_error_mm": round(1e3 * error, 1), "joint_offsets_degrees": offsets}
     is_poor = not error < report.GOOD_ERROR * width
-    if joint := geometry.wrong_joint(play, tool, moves, whole, is_poor):
-        checks.faults.append(
-            f"{joint}: calibrate the arm so that its joint states agree with the URDF, and record again"
-        )
-    elif moved := geometry.moved_camera(play, tool, moves, whole):
-        checks.faults.append(f"{moved}: delete the episodes up to that one, and fix the camera firmly")
+    if cause := geometry.diagnose(play, tool, moves, whole, is_poor):
+        checks.faults.append(cause)
     else:
         problem = (
             f"the cameras and the hand disagree by {1e3 * error:.0f} mm: check labels.png, the URDF and the tool frame"

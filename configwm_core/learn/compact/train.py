@@ -43,6 +43,8 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
         family="compact",
         world=header.world,
         action=header.action,
+        robot=header.robot,
+        sizes=header.sizes,
         image_size=settings.image_size,
         objects=material.objects,
         parts=material.parts,

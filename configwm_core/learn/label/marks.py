@@ -74,7 +74,7 @@ def gather(
         Mark.parse(text, frame or str(min(numbers, default=0)), views[camera].view if camera else "") for text in texts
     ]
     if not Marks(marks=(*earlier.marks, *new)).objects:
-        raise InputError("name at least one object, such as --robot click --object 'red block'")
+        raise InputError("name at least one object, such as --object 'red block'")
     if len({mark.name for mark in new}) < len(new):
         raise InputError("each thing needs a name of its own, and one mark a frame")
     marks = {(mark.camera, mark.episode, mark.frame, mark.name): mark for mark in (*earlier.marks, *new)}

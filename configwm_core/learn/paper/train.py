@@ -103,6 +103,8 @@ def _manifest(footage: Footage, states: Array, settings: PaperSettings, made_by:
         family="paper",
         world=footage.header.world,
         action=footage.header.action,
+        robot=footage.header.robot,
+        sizes=footage.header.sizes,
         image_size=settings.image_size,
         objects=footage.names,
         parts=(Part(role="object", size=sizes.state, located=False),),
