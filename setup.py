@@ -34,13 +34,13 @@ TRAIN = [
     "safetensors",
     "scipy",
     "torch>=2.5",
-    "transformers",
+    "transformers>=4.56",
 ]
 TEST = ["hypothesis", "import-linter", "mypy", "psutil", "pytest", "ruff", "types-PyYAML"]
 
 setup(
     name=PACKAGE,
-    version="0.2.0",
+    version="0.3.0",
     description="A language-configured world model that plans for a robot, in ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -42,7 +42,7 @@ def test_it_follows_gymnasium(cameras):
 
 def test_bad_input_is_refused(env):
     for world in ("so101:top", "so101:side+side", "so101:"):
-        with pytest.raises(InputError, match="front, shoulder, side"):
+        with pytest.raises(InputError, match="front, shoulder, behind, side"):
             configwm_sim.make(world)
     for options in ({"task": "juggle"}, {"offset": 25}):
         with pytest.raises(InputError, match="move, tidy, stack"):

@@ -3,7 +3,7 @@
     python benchmarks/so101/simulated.py model out/so101     # the shipped model, as out/so101/so101-15min
     python benchmarks/so101/simulated.py tasks out/so101     # move, tidy and stack, with and without search
     python benchmarks/so101/simulated.py minutes out/so101   # move against minutes of play
-    python benchmarks/so101/simulated.py cameras out/so101   # shoulder against shoulder+side, on the same episodes
+    python benchmarks/so101/simulated.py cameras out/so101   # one camera against two, on the same episodes
 
 Each makes the models that it needs. A stage whose result is in the folder is not repeated.
 """
@@ -79,8 +79,8 @@ def minutes(out: Path, episodes: int = 50, amounts: str = "2.5,5,10,15") -> None
 
 
 @app.command()
-def cameras(out: Path, episodes: int = 50, task: str = "tidy") -> None:
-    worlds = ("so101:shoulder", "so101:shoulder+side")
+def cameras(out: Path, episodes: int = 50, task: str = "tidy", first: str = "behind") -> None:
+    worlds = (f"so101:{first}", f"so101:{first}+side")
     (one, alone), (two, fused) = (score(make_model(out, world, 15), task, episodes) for world in worlds)
     lines = [[row["world"], percent(row, "settled"), f"{100 * row['false_reached']:.1f}"] for row in (one, two)]
     print(markdown(["World", f"{task.capitalize()}, settled %", "False reached %"], lines))

@@ -62,7 +62,7 @@ class ArmFit(Settings):
     response: tuple[Row, ...]  # the hand's motion in x, y, z and yaw, 0, 1, 2... steps after a unit command
     arm_radius: PositiveFloat  # this near to a line of sight, the arm may hide what is behind it
     views: tuple[Point, ...]  # places of the hand that clear the view; the second shows what the first hides
-    spots: tuple[tuple[float, float], ...]  # where objects have stood on the table
+    spots: tuple[tuple[float, float], ...]  # on the table, among the places where objects have stood
 
 
 def read_fit(folder: Path) -> ArmFit:

@@ -38,7 +38,7 @@ class Arm(Settings):
     pose_topic: Topic | None = None  # geometry_msgs/PoseStamped
     workspace: Box | None = None  # of the tool frame; by default, where it went in the model's recording
     max_speed: float = Field(0.25, gt=0, le=2)  # of the tool frame, in metres a second
-    park: Point | None = None  # where the tool frame waits to clear the view; by default training chooses
+    park: Point | None = None  # where the hand waits to clear the view; by default training chooses
 
     @property
     def uses_pose(self) -> bool:

@@ -27,6 +27,7 @@ class Viewpoint:
 VIEWPOINTS = {
     "front": Viewpoint((0.57, 0.09, 0.42)),
     "shoulder": Viewpoint((-0.06, 0.12, 0.46), (0.225, 0.0, 0.02), 33.0),
+    "behind": Viewpoint((-0.12, 0.0, 0.55), (0.23, 0.0, 0.02), 26.0),
     "side": Viewpoint((0.33, 0.36, 0.42), (0.235, 0.01, 0.02), 32.0),
 }
 

@@ -21,7 +21,7 @@ from configwm_sim.world import EVALUATION, SCENES, TRAINING
 Pictures = Image | dict[str, Image]
 
 RAISED = np.array([[-0.7, -1.0, -0.3, 1.0, -1.8, 0.1], [0.7, -0.6, 0.1, 1.5, -0.8, 0.6]])  # the range of start poses
-PARKED = np.array([1.75, 0.2, -0.2, 1.2, -1.3, 0.3])  # turned aside, clear of every camera's view of the workspace
+PARKED = np.array([1.75, 0.2, -0.2, 1.2, -1.3, 0.3])  # turned aside, to clear the view of the workspace
 SETTLE_S = 0.3
 
 

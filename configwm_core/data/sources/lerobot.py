@@ -31,7 +31,9 @@ def _takes(folder: Path, settings: ImportSettings) -> list[Take]:
 
     info = json.loads((folder / "meta/info.json").read_bytes())
     if not (version := str(info["codebase_version"])).startswith("v3"):
-        raise InputError(f"{folder} is LeRobot {version}: convert it to v3 with LeRobot's own script")
+        raise InputError(
+            f"{folder} is LeRobot {version}: convert a copy to v3 with LeRobot's script, with its upload turned off"
+        )
     robot, features, command = settings.stepped_robot, info["features"], settings.command or "action"
     cameras = _cameras(folder, features, settings)
     state = [STATE] if robot and robot.joints and STATE in features else []

@@ -108,9 +108,17 @@ def fit_arm(motion: Motion, found: Moves, geometry: Geometry) -> ArmFit:
             "response": motion.response(np.arange(len(motion.poses))).round(4).tolist(),
             "arm_radius": (radius := _arm_radius(motion, found, geometry, widest)),
             "views": _views(motion, geometry, ends, radius),
-            "spots": ends[:: len(ends) // MAX_SPOTS + 1, :2].round(4).tolist(),
+            "spots": _spots(ends[:, :2]).round(4).tolist(),
         }
     )
+
+
+def _spots(ends: Array) -> Array:
+    """Places between those (N, 2) where objects were taken and left, and no nearer to the base."""
+    rng = np.random.default_rng(0)
+    starts, others = rng.choice(ends, (2, MAX_SPOTS))
+    spots = starts + rng.uniform(0, 0.7, (MAX_SPOTS, 1)) ** 2 * (others - starts)
+    return spots[np.hypot(*spots.T) >= np.hypot(*ends.T).min()]
 
 
 def _grip(play: Play, tool: Tool, found: Moves) -> GripFit:
