@@ -183,6 +183,8 @@ class PickAndPlaceTask:
                 self._begin("withdrawing to look")
                 yield from self._skill.withdraw(self._views[0])
                 yield from self._wait(LOOK_S)
+            if self._everything:  # one that the goal image does not show may be behind the arm
+                yield from self._look_at([name for name, shape in self._fit.shapes.items() if shape.movable])
             yield from self._look_at(places, now=True)
             if not self._next_move():
                 if hidden := [name for name in places if name not in tracker.objects or not tracker.objects[name].seen]:

@@ -12,7 +12,7 @@ from configwm_core.settings import Settings
 
 class ArmSettings(Settings):
     search: bool = True  # false plays the skill's steps as they are
-    tolerance: float = Field(0.33, gt=0, le=2)  # of an object's width
+    tolerance: float = Field(0.3, gt=0, le=2)  # of an object's width
     attempts: int = Field(6, ge=1, le=100)  # moves of one object, before giving up
 
 

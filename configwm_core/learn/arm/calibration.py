@@ -1,4 +1,4 @@
-"""Cameras, joint offsets and the table's height, from where the hand was when it took, carried and left each object."""
+"""Cameras, joint offsets, and the table's and objects' heights, from where the hand took and left each object."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,6 +21,7 @@ HEIGHT_STD_M = 0.004  # of a person's grasps on the table
 OUTLIER = 3  # deviations, past which a sighting counts less and less
 OFFSET_STD = np.radians(2)
 POINT_STD_M = 0.05
+OUTLINE_STD = 0.25  # of a height that an outline gives
 FOCAL_LENGTHS = (0.5, 0.9, 1.5, 3.0)  # to start from, in widths of the picture
 ANY_LENS = np.array([0, 0, 0, 0, 0, 5.0, 0])
 SAMPLES, SAMPLE_SIZE = 20, 10  # for each focal length; some sample is then free of wrong masks
@@ -43,6 +44,7 @@ class Calibration:
     point: Array  # (3,) a held object's centre, in the tool frame
     waiting: Array  # (3,) its centre just before the fingers close, in the tool frame
     table: float
+    heights: Array  # (K,) of the objects; empty at first
     cost: float = np.inf
 
 
@@ -66,54 +68,62 @@ class Calibrator:
         in_tool = np.where((self.kinds == GRASP)[:, None], calibration.waiting, calibration.point)
         return np.einsum("sij,sj->si", poses[:, :3, :3], in_tool) + poses[:, :3, 3]
 
-    def on_table(self, calibration: Calibration, heights: Array) -> Array:
-        """(S,) whether each sighting is of an object that stands on the table. `heights` (K,) are the objects'."""
-        bottoms = self.points(calibration)[:, 2] - heights[self.objects] / 2
-        return (self.kinds != CARRY) & (np.abs(bottoms - calibration.table) < 0.45 * heights[self.objects])
+    def supports(self, calibration: Calibration) -> tuple[Array, Array]:
+        """Which sightings (S,) are of an object on the table or on one other, by the hand's height.
 
-    def misses(self, calibration: Calibration, heights: Array) -> Array:
+        And for those, the shares (any, K) of the objects' heights that lie between the table and its centre.
+        """
+        heights, moved = calibration.heights, np.unique(self.objects)
+        if not len(heights):
+            return np.zeros(len(self.kinds), bool), np.zeros((0, 0))
+        own, bases = np.eye(len(heights))[self.objects] / 2, np.eye(len(heights) + 1, len(heights))[[-1, *moved]]
+        bottoms = self.points(calibration)[:, 2] - calibration.table - own @ heights
+        gaps = np.where(own @ bases.T > 0, np.inf, np.abs(bottoms[:, None] - bases @ heights))
+        rests = (self.kinds != CARRY) & (gaps.min(1) < 0.45 * heights[moved].min())
+        return rests, (own + bases[gaps.argmin(1)])[rests]
+
+    def misses(self, calibration: Calibration) -> Array:
         """(S, 2): where the cameras put each object less where the hand does, seen from above."""
-        points = self.points(calibration)
-        levels = np.where(
-            self.on_table(calibration, heights), calibration.table + heights[self.objects] / 2, points[:, 2]
-        )
+        points, (rests, shares) = self.points(calibration), self.supports(calibration)
+        points[rests, 2] = calibration.table + shares @ calibration.heights
         for index, camera in enumerate(self.pinholes(calibration).values()):
             own = self.cameras == index
-            points[own] = camera.at_height(self.places[own], levels[own]) - points[own]
+            points[own] = camera.at_height(self.places[own], points[own, 2]) - points[own]
         return points[:, :2]
 
     def start(self) -> Calibration:
-        """A first calibration, which knows nothing of the table."""
-        guess = Calibration(np.zeros(0), np.zeros(len(self._tool.chain)), np.zeros(3), np.zeros(3), 0.0)
+        """A first calibration, which knows no heights. Its `table` is the level of the lowest grasps."""
+        guess = Calibration(np.zeros(0), np.zeros(len(self._tool.chain)), np.zeros(3), np.zeros(3), 0.0, np.zeros(0))
         points = self.points(guess)
         lenses = [self._resect(name, points, self.cameras == index) for index, name in enumerate(self._play.outlines)]
-        rough = self.refine(replace(guess, lenses=np.array(lenses)))
+        rough = self.refine(replace(guess, lenses=np.array(lenses)), guess.heights)
         return replace(rough, table=float(np.quantile(self.points(rough)[self.kinds != CARRY, 2], 0.3)))
 
-    def refine(self, start: Calibration, heights: Array | None = None) -> Calibration:
-        """With the objects' `heights` (K,), those on the table are held to its level."""
-        on_table = np.zeros(len(self.kinds), bool) if heights is None else self.on_table(start, heights)
-        halves = 0 if heights is None else heights[self.objects][on_table] / 2
-        bounds = np.cumsum([start.lenses.size, len(start.offsets), 3, 3])
+    def refine(self, start: Calibration, outlined: Array) -> Calibration:
+        """An object at rest is held to the level of its support. `outlined` (K,) are the heights that outlines give."""
+        rests, shares = self.supports(start)
+        bounds = np.cumsum([start.lenses.size, len(start.offsets), 3, 3, 1])
 
         def unpack(values: Array) -> Calibration:
-            lenses, offsets, point, waiting, (table,) = np.split(values, bounds)
-            return Calibration(lenses.reshape(-1, 7), offsets, point, waiting, float(table))
+            lenses, offsets, point, waiting, (table,), logs = np.split(values, bounds)
+            return Calibration(lenses.reshape(-1, 7), offsets, point, waiting, float(table), outlined * np.exp(logs))
 
         def residuals(values: Array) -> Array:
             guess = unpack(values)
             points = self.points(guess)
-            above = points[on_table, 2] - guess.table - halves
-            points[on_table, 2] -= above
+            above = points[rests, 2] - guess.table - shares @ guess.heights
+            points[rests, 2] -= above
             misses = np.zeros((len(points), 2))
             for index, camera in enumerate(self.pinholes(guess).values()):
                 own = self.cameras == index
                 misses[own] = (camera.project(points[own]) - self.places[own]) * camera.metres(points[own])
-            priors = guess.offsets / OFFSET_STD, guess.point / POINT_STD_M, (guess.waiting - guess.point) / 0.01
             errors = np.append(misses / STD_M[self.kinds, None], above / HEIGHT_STD_M)
-            return np.concatenate([OUTLIER * np.arcsinh(errors / OUTLIER), *priors, guess.lenses[:, 6]])
+            priors = guess.offsets / OFFSET_STD, guess.point / POINT_STD_M, (guess.waiting - guess.point) / 0.01
+            sizes = np.log(guess.heights / outlined) / OUTLINE_STD
+            return np.concatenate([OUTLIER * np.arcsinh(errors / OUTLIER), *priors, sizes, guess.lenses[:, 6]])
 
-        values = np.concatenate([start.lenses.ravel(), start.offsets, start.point, start.waiting, [start.table]])
+        values = np.r_[start.lenses.ravel(), start.offsets, start.point, start.waiting, start.table]
+        values = np.append(values, np.log(start.heights / outlined))
         result = least_squares(residuals, values, loss="soft_l1", x_scale="jac", ftol=1e-4, max_nfev=40)
         return replace(unpack(result.x), cost=result.cost)
 
@@ -126,10 +136,8 @@ class Calibrator:
         width, height = self._play.sizes[camera]
         left, top, right, bottom = self._play.robot.cameras[camera].crop
         whole = np.array([[focal, 0, 0.5], [0, focal * width / height, 0.5], [0, 0, 1]])
-        cropped = [[2, 0, -left - right], [0, 2, -top - bottom], [0, 0, 1]] / np.array(
-            [[right - left], [bottom - top], [1]]
-        )
-        return cropped @ whole
+        cropped = np.array([[2, 0, -left - right], [0, 2, -top - bottom], [0, 0, 1]])
+        return np.diag([1 / (right - left), 1 / (bottom - top), 1]) @ cropped @ whole
 
     def _projection(self, camera: str, lens: Array) -> Array:
         return self._intrinsics(camera, np.exp(lens[6])) @ np.c_[cv2.Rodrigues(lens[:3])[0], lens[3:6]]

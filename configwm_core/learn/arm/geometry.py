@@ -30,18 +30,17 @@ def calibrate(play: Play, tool: Tool, found: Moves, moves: list[RecordedMove]) -
     calibrator = Calibrator(play, tool, moves)
     calibration = calibrator.start()
     widths, heights = _sizes(play, found, calibrator.pinholes(calibration), calibration.table)
-    calibration = replace(calibration, table=calibration.table - np.median(heights[calibrator.objects]) / 2)
-    for _ in range(2):
+    table = calibration.table - np.median(heights[calibrator.objects]) / 2
+    calibration = replace(calibration, table=table, heights=heights)
+    for _ in range(3):  # each time with better knowledge of what stood on what
         calibration = calibrator.refine(calibration, heights)
-        heights = heights * _stack_scale(calibrator, calibration, heights)
-    calibration = calibrator.refine(calibration, heights)
-    return Geometry(calibration, calibrator.pinholes(calibration), widths, heights)
+    return Geometry(calibration, calibrator.pinholes(calibration), widths, calibration.heights)
 
 
 def error_m(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometry) -> float:
     """The median distance between where the hand left an object and where the cameras then put it."""
     calibrator = Calibrator(play, tool, moves)
-    misses = calibrator.misses(geometry.calibration, geometry.heights)[calibrator.kinds == RELEASE]
+    misses = calibrator.misses(geometry.calibration)[calibrator.kinds == RELEASE]
     return float(np.median(np.linalg.norm(misses, axis=1)))
 
 
@@ -82,7 +81,7 @@ def _wrong_zero(tool: Tool, calibration: Calibration) -> str:
 def _moved_camera(play: Play, tool: Tool, moves: list[RecordedMove], geometry: Geometry) -> str:
     """The camera and the time at which the misses shift, if they do."""
     calibrator = Calibrator(play, tool, moves)
-    all_misses = calibrator.misses(geometry.calibration, geometry.heights)
+    all_misses = calibrator.misses(geometry.calibration)
     for index, name in enumerate(play.outlines):
         own = (calibrator.cameras == index) & (calibrator.kinds != CARRY)
         misses, frames = all_misses[own], calibrator.frames[own]
@@ -116,11 +115,3 @@ def _sizes(play: Play, found: Moves, cameras: dict[str, Pinhole], level: float) 
         width = max(np.quantile(widths, 0.2), 0.005) if widths else np.nan
         sizes.append((width, np.clip(np.median(heights), 0.3 * width, 5 * width) if widths else np.nan))
     return np.array(sizes)[:, 0], np.array(sizes)[:, 1]
-
-
-def _stack_scale(calibrator: Calibrator, calibration: Calibration, heights: Array) -> float:
-    """Outlines give heights roughly. How much higher the hand was for an object on another gives them well."""
-    bottoms = calibrator.points(calibration)[:, 2] - heights[calibrator.objects] / 2 - calibration.table
-    levels = bottoms / np.median(heights[calibrator.objects])
-    second = levels[(calibrator.kinds != CARRY) & (levels > 0.55) & (levels < 1.5)]
-    return float(np.median(second)) if len(second) >= 4 else 1.0

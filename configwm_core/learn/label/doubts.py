@@ -21,7 +21,7 @@ class Doubt:
 
 def doubts(trails: Mapping[int, Trails], parts: Sequence[str], is_arm: bool = False) -> dict[int, Doubt]:
     """The episodes in which a mask jumps, or is often far from its usual size."""
-    usual = np.median(np.concatenate([trail.areas for trail in trails.values()]), 0)
+    usual = np.quantile(np.concatenate([trail.areas for trail in trails.values()]), 0.8 if is_arm else 0.5, 0)
     found = {}
     for number, trail in trails.items():
         signs = {
