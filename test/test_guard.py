@@ -30,6 +30,7 @@ def report(guard, *state):
 def armed(*channels, angle=1.0):
     guard = make(*channels)
     report(guard, "ptv", [angle] * 3, [0] * 3, 0)
+    guard.overhear(0, np.full(len(channels), 0.7))
     guard.arm(0)
     return guard
 
@@ -102,6 +103,102 @@ def test_plans_that_all_come_too_late_end_the_task():
         plan(guard, [[0.1]], now, age=0.3)
         assert guard.command(now) is None
     assert guard.token != token
+
+
+def stream(guard, frames, delay_s):
+    """Plan from the frames taken at these times. Returns how many of the plans found the robot paused."""
+    pauses = 0
+    for count, taken in enumerate(frames):
+        pauses += count > 0 and guard.command(taken + delay_s)[0] == 0
+        plan(guard, [[0.1]], taken + delay_s, age=delay_s)
+        assert guard.command(taken + delay_s) == 0.1
+    return pauses
+
+
+@pytest.mark.parametrize(("rate_hz", "delay_s"), [(20, 0.01), (30, 0.01), (30, 0.05), (60, 0.08), (200, 0)])
+@pytest.mark.parametrize("count", [4, 1000])
+def test_quick_plans_that_end_are_stopped_within_150_ms(rate_hz, delay_s, count):
+    guard, frames = armed(VELOCITY), np.arange(count) / rate_hz
+    assert not stream(guard, frames, delay_s)
+    assert guard.command(frames[-1] + 0.14) == 0
+
+
+@pytest.mark.parametrize(("rate_hz", "delay_s"), [(15, 0.08), (15, 0), (10, 0.01), (30, 0.15), (30, 0.01)])
+def test_jitter_and_a_first_dropped_frame_cause_no_pause(rate_hz, delay_s):
+    frames = np.arange(300) / rate_hz + np.random.default_rng(0).uniform(0, 0.01, 300)
+    assert not stream(guard := armed(VELOCITY), np.delete(frames, 100), delay_s)
+    assert guard.deadline <= frames[-1] + guard.robot.max_age_s + 1e-9
+
+
+@pytest.mark.parametrize(("delay_s", "more_pauses"), [(0.16, 0), (0.02, 2)])
+def test_a_camera_that_drops_a_fifth_of_its_frames_is_given_the_time(delay_s, more_pauses):
+    frames = np.flatnonzero(np.random.default_rng(0).random(1000) > 0.2) / 30
+    guard = armed(VELOCITY)
+    too_long = (np.diff(frames) + delay_s > guard.robot.max_age_s).sum()
+    assert stream(guard, frames, delay_s) <= too_long + more_pauses
+
+
+def test_a_late_plan_pauses_once_and_is_allowed_for_until_it_is_forgotten():
+    guard, frames = armed(VELOCITY), np.delete(np.arange(100), np.r_[30:35, 60:65]) / 30
+    assert stream(guard, frames, 0.01) == 1
+    assert not stream(guard, np.arange(100, 501) / 30, 0.01)
+    assert guard.deadline < 500 / 30 + 0.15
+
+
+@pytest.mark.parametrize(("gap_s", "goes_on"), [(1.24, True), (1.26, False)])
+def test_a_quick_pace_ends_no_task_sooner(gap_s, goes_on):
+    guard = armed(VELOCITY)
+    token = guard.token
+    stream(guard, np.arange(31) / 30, 0)
+    guard.command(1 + gap_s)
+    assert (guard.token == token) == goes_on
+
+
+def test_the_wait_between_tasks_is_no_pace_and_a_camera_may_have_become_slower():
+    guard = armed(VELOCITY)
+    stream(guard, np.arange(31) / 30, 0)
+    plan(guard, [], 1)
+    plan(guard, [[0.1]], 9)
+    assert guard.deadline < 9.15
+    plan(guard, [], 9)
+    assert not stream(guard, 20 + np.arange(30) / 30, 0.18)
+
+
+def test_lockstep_has_no_pace():
+    guard = Guard(make(VELOCITY).robot.model_copy(update={"max_age_s": 120}), lockstep=True)
+    guard.arm(0)
+    stream(guard, np.arange(31) / 30, 0)
+    assert guard.command(100) == 0.1
+
+
+@pytest.mark.parametrize(("grip", "step"), [(GRIP, 4 * TICK), (GRIP | {"max_rate": 1}, TICK)])
+def test_a_grip_without_a_joint_starts_from_the_last_command_that_was_heard(grip, step):
+    guard = make(VELOCITY, grip)
+    with pytest.raises(InputError, match=r"give it a 'joint' .* or send it a command between 0 and 1 on c"):
+        guard.arm(0)
+    for now, heard in ((0, 0.9), (9, 0.2)):
+        guard.overhear(0, np.array([0.2, heard]))
+        guard.arm(now)
+        plan(guard, [[0, 0.5]], now)
+        first = heard + np.sign(0.5 - heard) * step
+        assert guard.command(now) == pytest.approx([0, first])
+        guard.overhear(0, np.array([0, heard]))  # a late echo
+        guard.disarm()
+        assert [guard.command(now + wait_s)[1] for wait_s in (0.1, 1)] == pytest.approx([first] * 2)
+
+
+def test_a_grip_command_far_outside_the_limits_is_no_start():
+    guard = armed(GRIP)
+    guard.overhear(0, np.array([255.0]))
+    plan(guard, [[0.5]], 0)
+    assert guard.command(0) is None and "its setting is not known" in guard.reason
+
+
+def test_a_dry_run_needs_no_known_grip():
+    guard = Guard(make(GRIP).robot, dry_run=True)
+    guard.arm(0)
+    plan(guard, [[0.3]], 0)
+    assert guard.command(0) == 0.3
 
 
 def test_arming_again_does_not_resume_a_task():

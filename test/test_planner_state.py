@@ -130,3 +130,17 @@ def test_positions_and_grips_start_from_the_measured_value(node):
     assert starts_from(COMMAND)
     joints.position[0] = -0.5
     publish_until(node, "joint_states", joints, lambda: starts_from([-0.5, COMMAND[1]]))
+
+
+def test_a_grip_without_a_joint_starts_from_what_the_guard_heard_earlier(node):
+    from std_msgs.msg import String
+
+    from configwm_ros.nodes.planner.command_history import CommandHistory
+    from configwm_ros.nodes.planner.measured_state import MeasuredState
+    from configwm_ros.wiring.link import Heartbeat
+
+    channels = [{"name": "x"}, {"name": "grip", "kind": "grip", "low": 0, "high": 1}]
+    robot = Robot(commands=[{"topic": "command", "type": "Float64MultiArray", "channels": channels}])
+    history = CommandHistory(node, robot, MeasuredState(node, robot, False, lambda: None))
+    beat = String(data=Heartbeat(robot=robot.fingerprint, grips={1: 0.9}).model_dump_json())
+    publish_until(node, "guard/heartbeat", beat, lambda: np.allclose(history.during(0, 1), [0, 0.9]))

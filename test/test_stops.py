@@ -216,7 +216,13 @@ def test_a_robot_that_is_already_there_is_sent_no_guessed_grip(ros_domain, tmp_p
     command = {"topic": "/arm", "type": "Float64MultiArray", "driver_timeout_s": 0.5, "channels": channels}
     robot = robot_file(tmp_path, commands=[command], max_age_s=0.6)
     with running([*plan_graph(gripping_model, robot), NodeSpec("sim")], Float64MultiArray, "/arm") as rig:
-        rig.arm()
+        rig.until(lambda: rig.statuses)
+        assert "give it a 'joint'" in rig.call(SetBool, "enable", data=True).message
+        teleoperation = rig.node.create_publisher(Float64MultiArray, "/arm", NEWEST)
+        held = Float64MultiArray(data=[0.0, 0.0])
+        rig.until(lambda: teleoperation.publish(held) or rig.call(SetBool, "enable", data=True).success)
+        rig.until_quiet()
+        rig.commands.clear()
         rig.until(lambda: rig.truth and rig.call(Trigger, "capture_goal").success)
         rig.ask("the red block")
         rig.until(lambda: rig.status == "reached", 20)

@@ -13,6 +13,7 @@ from configwm_core.arrays import Array
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Robot
 from configwm_core.robot.motion import Motion
+from configwm_core.robot.pace import Pace
 from configwm_core.robot.state import RobotState
 
 MAX_BRAKING_S = 3.0
@@ -39,14 +40,20 @@ class Guard:
         self._dry_run, self._lockstep = dry_run, lockstep
         self._plan: TimedPlan | None = None
         self._played: TimedPlan | None = None
-        self._sent_at = self._quiet_at = -np.inf
+        self._pace, self._allowed_age_s = Pace(robot.max_age_s), robot.max_age_s
+        self._arrived_at = self._sent_at = self._quiet_at = -np.inf
         self._stopped_at: float | None = None
         self.is_quiet = True
 
     @property
     def deadline(self) -> float:
-        """When the present plan expires."""
-        return self._plan.captured + self.robot.max_age_s if self._plan else -np.inf
+        """When the present plan expires: once the next is overdue, and at the latest when it is `max_age_s` old."""
+        return self._plan.captured + self._allowed_age_s if self._plan else -np.inf
+
+    @property
+    def unmeasured_grips(self) -> dict[int, float]:
+        """The last command of each grip that has no joint, by its column, as far as it is known."""
+        return {column: value for column, value in self._motion.unmeasured_grips.items() if np.isfinite(value)}
 
     def refusal(self, now: float) -> str:
         """Why it cannot be armed, if there is a reason."""
@@ -58,13 +65,13 @@ class Guard:
                 )
         arm = self.robot.arm
         for axis in self.robot.axes:
-            if axis.kind == "grip" and not axis.joint and (arm or axis.max_rate):
+            if axis.kind == "grip" and not axis.joint and arm:
                 return f"{axis.name} cannot start from where it is, nor limit its squeeze: give it a 'joint'"
         if arm and not arm.urdf and not arm.uses_pose:
             return f"the arm's URDF is not known: give 'urdf', or publish it on {arm.description_topic}"
         if arm and not arm.workspace and not self._dry_run:
             return "the hand has no box to stay in: give the arm a 'workspace', or use a model that has one"
-        return self.state.problem(now)
+        return self._problem(now)
 
     def arm(self, now: float) -> None:
         if refusal := self.refusal(now):
@@ -88,6 +95,11 @@ class Guard:
         """Take x, y and z from the arm's pose topic."""
         self.state.observe_hand(position, measured)
 
+    def overhear(self, index: int, values: Array) -> None:
+        """Take what the robot obeyed on the topic of its command `index`. It counts while the guard is silent."""
+        if self.is_quiet:
+            self._motion.overhear(self.robot.columns[index], values)
+
     def accept(self, plan: TimedPlan, now: float) -> None:
         self._supervise(now)
         if not self.token or plan.token != self.token:
@@ -99,7 +111,7 @@ class Guard:
         elif not (plan.captured <= now + CLOCK_SKEW_S and np.isfinite([plan.captured, plan.start]).all()):
             self.fault("a plan is dated in the future: synchronise the clocks of the planner's and guard's machines")
         elif not self._plan or now < plan.captured + self.robot.max_age_s:  # late plans keep no task alive
-            self._plan = TimedPlan(plan.token, plan.actions, min(plan.captured, now), plan.start)
+            self._replace(TimedPlan(plan.token, plan.actions, min(plan.captured, now), plan.start), now)
 
     def command(self, now: float) -> Array | None:
         """What to publish now, or None to stay quiet."""
@@ -115,10 +127,29 @@ class Guard:
         self._sent_at = now
         return command
 
+    def _replace(self, plan: TimedPlan, now: float) -> None:
+        if self._plan and not self._lockstep:
+            self._pace.add(self._arrived_at - self._plan.captured, now - self._arrived_at)
+        self._plan, self._arrived_at = plan, now
+        self._allowed_age_s = self._pace.allowed_age_s(now - plan.captured)
+
+    def _problem(self, now: float) -> str:
+        """Why the robot must not move, if it is not known where it is."""
+        for column, value in self._motion.unmeasured_grips.items():
+            if np.isnan(value) and not self._dry_run:
+                axis = self.robot.axes[column]
+                topic = next(command.obeyed for command in self.robot.commands if axis in command.channels)
+                return (
+                    f"{axis.name} could drop what it holds, as its setting is not known: give it a 'joint' in the "
+                    f"robot file, or send it a command between {axis.low:g} and {axis.high:g} on {topic}"
+                )
+        return self.state.problem(now)
+
     def _supervise(self, now: float) -> None:
-        if self._plan and (problem := self.state.problem(now)):
+        """The pace only decides when the robot pauses. When a task ends does not depend on it."""
+        if self._plan and (problem := self._problem(now)):
             self.fault(problem)
-        elif self._plan and now > self.deadline + self.robot.resume_within_s:
+        elif self._plan and now > self._plan.captured + self.robot.max_age_s + self.robot.resume_within_s:
             self.fault("the plans stopped coming, or came too late")
 
     def _drive(self, plan: TimedPlan, now: float, tick_s: float) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from configwm_core.arrays import Array
+from configwm_core.robot.channels import GRIP_RATE
 from configwm_core.robot.description import Robot
 from configwm_core.robot.following import BlockWatch, Squeeze
 from configwm_core.robot.hand_limits import hand_limits
@@ -25,9 +26,12 @@ class Motion:
             for kinds in (["position"], ["torque"], ["position", "grip"])
         )
         self._followed = np.array([axis.is_held and bool(axis.joint) for axis in axes])
+        self._unmeasured = self._held & ~self._followed
         self._low, self._high = np.array([(axis.low, axis.high) for axis in axes]).T
         self._min_position, self._max_position = np.array([axis.bounds for axis in axes]).T
         self._max_rate = np.array([axis.rate_limit for axis in axes])
+        unlimited = self._unmeasured & np.isinf(self._max_rate)
+        self._max_rate[unlimited] = GRIP_RATE * (self._high - self._low)[unlimited]
         self._max_error = np.array([axis.following_limit for axis in axes])
         self._damping = np.array([axis.damping or 1.0 for axis in axes])
         self._watches = {index: BlockWatch(axis, age_s) for index, axis in enumerate(axes) if axis.kind == "position"}
@@ -42,6 +46,18 @@ class Motion:
     def _angles(self) -> Array:
         """In a dry run nothing moves, so joints are taken to follow."""
         return np.where(self._followed & self._dry_run, self._sent, self._state.angles)
+
+    @property
+    def unmeasured_grips(self) -> dict[int, float]:
+        """The last command of each grip that has no joint, by its column. It is NaN while that is not known."""
+        return {int(column): float(self._sent[column]) for column in np.flatnonzero(self._unmeasured)}
+
+    def overhear(self, columns: slice, values: Array) -> None:
+        """A grip without a joint is where it was last told to be, unless that is far outside its limits."""
+        heard, span = self._sent.copy(), self._high - self._low
+        heard[columns] = values
+        is_credible = (self._low - span <= heard) & (heard <= self._high + span)
+        self._sent = np.where(self._unmeasured, np.where(is_credible, heard, np.nan), self._sent)
 
     def begin(self) -> None:
         """After a silence, go on from the last command, which holds the arm up and the object in the gripper.

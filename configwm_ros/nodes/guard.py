@@ -165,7 +165,8 @@ class GuardNode(Node[Parameters]):
         self._announced = self.guard.token
         token = "" if self._problem else self.guard.token
         reason = self._problem or self.guard.reason
-        self._planner.beat(armed=bool(self.guard.token), dry_run=self.params.dry_run, token=token, reason=reason)
+        armed, grips = bool(self.guard.token), self.guard.unmeasured_grips
+        self._planner.beat(armed=armed, dry_run=self.params.dry_run, token=token, reason=reason, grips=grips)
         self._speak_for_planner()
 
     def _speak_for_planner(self) -> None:

@@ -1,16 +1,20 @@
-"""What the guard hears of the robot: joint states, the hand's pose and the robot's clock, and who publishes them."""
+"""What the guard hears of the robot: its joints, hand and clock, who publishes them, and commands to its grips."""
 
 import math
 import time
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 
+from configwm_core.errors import InputError
 from configwm_core.robot.clock import RobotClock
+from configwm_core.robot.commands import read_command
 from configwm_core.robot.guard import Guard
 from configwm_core.robot.state import CONFLICT_S
-from configwm_ros.wiring.messages import FROM_ANY, age_s, seconds
+from configwm_ros.wiring.messages import FROM_ANY, age_s, message_type, seconds
 from configwm_ros.wiring.node import Node
 
 LISTEN_S = 0.6  # to several publishers of joint states, before they are taken to agree
@@ -28,6 +32,10 @@ class Inputs:
             node.every(0.1, self._count_publishers)
         if self._pose_topic:
             node.create_subscription(PoseStamped, self._pose_topic, self._on_pose, FROM_ANY)
+        for index, command in enumerate(guard.robot.commands):
+            if any(axis.is_held and not axis.joint for axis in command.channels):
+                hear = partial(self._on_command, index)
+                node.create_subscription(message_type(command), command.obeyed, hear, FROM_ANY)
 
     @property
     def problem(self) -> str:
@@ -84,6 +92,10 @@ class Inputs:
     def _on_pose(self, message: PoseStamped) -> None:
         place, self._pose_frame = message.pose.position, message.header.frame_id
         self.guard.observe_hand([place.x, place.y, place.z], self._measured(message.header.stamp, sets_clock=True))
+
+    def _on_command(self, index: int, message: Any) -> None:
+        with suppress(InputError):
+            self.guard.overhear(index, read_command(self._robot.commands[index], message))
 
     def _measured(self, stamp: Any, sets_clock: bool) -> float:
         """A driver that does not stamp its state is taken to share our clock."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
@@ -27,6 +27,7 @@ class Heartbeat(Settings):
     dry_run: bool = False
     token: str = ""  # the guard's, while it would play a plan; from a planner, the one that it has taken up
     reason: str = ""  # why the guard last stopped or will not move; why a planner is not ready
+    grips: dict[int, float] = Field({})  # the guard's `unmeasured_grips`, for a planner that started later
 
 
 class Peer:

@@ -2,11 +2,14 @@
 
 import math
 import time
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
+from std_msgs.msg import String
 
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
@@ -14,7 +17,8 @@ from configwm_core.robot.commands import CommandLog, read_command
 from configwm_core.robot.description import Robot
 from configwm_ros.nodes.planner.hold import Hold
 from configwm_ros.nodes.planner.measured_state import MeasuredState
-from configwm_ros.wiring.messages import FROM_ANY, message_type
+from configwm_ros.wiring.link import Heartbeat
+from configwm_ros.wiring.messages import FROM_ANY, NEWEST, message_type
 from configwm_ros.wiring.node import Node
 
 
@@ -22,11 +26,14 @@ class CommandHistory(CommandLog):
     def __init__(self, node: Node[Any], robot: Robot, state: MeasuredState) -> None:
         super().__init__(robot)
         self._node, self._state = node, state
-        self._middle, self._columns = robot.action.middle, robot.columns
+        self._columns, self._fingerprint = robot.columns, robot.fingerprint
+        self._unheard = robot.action.middle.copy()  # the guard names each grip's value before it moves a robot
         self._hold = Hold(robot)
         self._heard_at = [-math.inf] * len(robot.commands)
         for index, command in enumerate(robot.commands):
             node.create_subscription(message_type(command), command.obeyed, partial(self._hear, index), FROM_ANY)
+        if any(axis.is_held and not axis.joint for axis in robot.axes):
+            node.create_subscription(String, "guard/heartbeat", self._hear_guard, NEWEST)
         node.every(0.1, lambda: self._hold.observe(state.positions(), time.monotonic()))
 
     def silent_since(self, moment: float) -> list[str]:
@@ -36,12 +43,19 @@ class CommandHistory(CommandLog):
         """(A,). A position or grip whose last command no longer holds is where it is measured to be."""
         measured = self._state.positions()
         obeyed = np.where(self._hold.is_lost(measured, time.monotonic()), measured, self.mean(start, end))
-        return np.where(np.isnan(obeyed), self._middle, obeyed)  # only a grip that has no joint to measure
+        return np.where(np.isnan(obeyed), self._unheard, obeyed)  # only a grip that has no joint to measure
 
     def in_half_steps(self, start: float, end: float) -> Array:
         """(T, A), evenly from `start` to `end`."""
         count = max(1, math.ceil(2 * (end - start) / self._robot.step_s))
         return np.array([self.during(*span) for span in pairwise(np.linspace(start, end, count + 1))])
+
+    def _hear_guard(self, message: String) -> None:
+        """The guard may know a grip's last command from before this node started."""
+        with suppress(ValidationError):
+            beat = Heartbeat.model_validate_json(message.data)
+            if beat.robot == self._fingerprint:
+                self._unheard[list(beat.grips)] = list(beat.grips.values())
 
     def _hear(self, index: int, message: Any) -> None:
         now, columns = time.monotonic(), self._columns[index]
