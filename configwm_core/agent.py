@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 from configwm_core.model.language import Language
 from configwm_core.model.world_model import Sight, WorldModel
+from configwm_core.perception.registration import Registration
 from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.pixels import shrink
 from configwm_core.planning.monitor import Monitor
@@ -21,7 +22,7 @@ from configwm_core.planning.steering import Steering
 from configwm_core.planning.task import Family, Refusal, Task
 from configwm_core.robot.description import Robot
 from configwm_core.robot.sensors import Images, Sensors
-from configwm_core.scene import Observation, Overlay, Scene
+from configwm_core.scene import Frame, Observation, Overlay, Scene
 from configwm_core.settings import override, validate
 from configwm_core.status import Status
 
@@ -48,6 +49,8 @@ class Agent:
         self.status, self.reason = Status.IDLE, "no task"
         manifest = model.manifest
         self._spec, self._sensors = manifest.action, Sensors(manifest, robot)
+        self._views = dict(zip(self._sensors.cameras, model.views, strict=False))
+        self._registrations = self._new_registrations()
         self._family: Family = (
             PickAndPlace(model, language, settings, robot)
             if manifest.family == "arm"
@@ -66,7 +69,6 @@ class Agent:
         device: str = "auto",
         seed: int = 0,
         aliases: Mapping[str, str] | None = None,
-        text_encoder: str | Path | None = None,
         robot: Robot | None = None,
         **settings: Any,
     ) -> "Agent":
@@ -76,14 +78,14 @@ class Agent:
         """
         loaded = WorldModel(model, device)
         chosen = validate(AgentSettings, override(loaded.manifest.agent, settings), "agent settings")
-        return cls(loaded, Language(loaded.folder, aliases, text_encoder), chosen, seed, robot)
+        return cls(loaded, Language(loaded.folder, aliases), chosen, seed, robot)
 
     def reseed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
 
     def encode(self, image: Image, query: str) -> Array:
         """The state (D,) of `image` under `query`. For an arm, x, y and z of each object that it names."""
-        return self._family.encode(self._sensors.first(image), query)
+        return self._family.encode(next(iter(self._stills(image)[0].values())), query)
 
     def see(self, image: Image, query: str) -> Sight:
         if not isinstance(self._family, Steering):
@@ -92,13 +94,21 @@ class Agent:
 
     def pixels(self, image: Images) -> Image:
         """The first camera's picture as the model sees it."""
-        return np.ascontiguousarray(shrink(self._sensors.first(image), self.model.manifest.image_size))
+        first, registration = self._sensors.first(image), next(iter(self._registrations.values()), None)
+        pixels = registration.apply(first).pixels if registration else shrink(first, self.model.manifest.image_size)
+        return np.ascontiguousarray(pixels)
 
     def set_task(self, query: str, goal_image: Images) -> None:
         """Replace the task. The old one ends even if the new one is refused."""
         self._running, self.status, self.reason = None, Status.IDLE, "no task"
+        goal, moved = self._stills(goal_image)
         try:
-            task = self._family.begin(query, self._sensors.images(goal_image, need_all=False), self._rng)
+            if moved:
+                self.language.select(query)
+                raise Refusal(
+                    Status.TARGET_LOST, f"the goal image does not show the scene that the model learned: {moved}"
+                )
+            task = self._family.begin(query, goal, self._rng)
         except Refusal as refusal:
             self.status, self.reason = refusal.status, str(refusal)
             return
@@ -142,18 +152,39 @@ class Agent:
         elapsed_s = self._spec.step_s if elapsed_s is None else elapsed_s
         if not (0 <= elapsed_s < np.inf and 0 <= delay_s <= MAX_GAP_S):
             raise InputError(f"elapsed_s must be finite and not negative, and delay_s from 0 to {MAX_GAP_S}")
-        plan = self._plan(Observation(images, joints, pose, elapsed_s, applied, delay_s, meanwhile))
+        if self._running and self.status in (Status.MOVING, Status.TARGET_LOST):
+            task, monitor = self._running
+            frames = self._frames(images, self._registrations, elapsed_s, self._is_new_task or monitor.resting)
+            plan = self._plan(task, monitor, Observation(frames, joints, pose, elapsed_s, applied, delay_s, meanwhile))
+        else:
+            distance = self._running[1].distance if self._running else np.nan
+            plan = Plan(self._spec.rest(meanwhile[-1])[None], self.status, self.reason, distance=distance)
         self._last_action, self._is_new_task = plan.actions[0], False
         return plan
 
-    def _plan(self, observation: Observation) -> Plan:
-        rest = self._spec.rest(observation.meanwhile[-1])[None]
-        if not self._running:
-            return Plan(rest, self.status, self.reason)
-        task, monitor = self._running
-        if self.status not in (Status.MOVING, Status.TARGET_LOST):
-            return Plan(rest, self.status, self.reason, distance=monitor.distance)
+    def _new_registrations(self) -> dict[str, Registration]:
+        return {name: Registration(view, self.model.manifest.image_size) for name, view in self._views.items()}
+
+    def _stills(self, images: Images) -> tuple[dict[str, Frame], str]:
+        """Pictures from another time, and why they cannot be used if so."""
+        registrations = self._new_registrations()
+        frames = self._frames(self._sensors.images(images, need_all=False), registrations, np.inf, careful=True)
+        return frames, _moved(registrations, 0)
+
+    def _frames(
+        self, images: dict[str, Image], registrations: dict[str, Registration], elapsed_s: float, careful: bool
+    ) -> dict[str, Frame]:
+        if not registrations:
+            return {name: Frame(image, shrink(image, self.model.manifest.image_size)) for name, image in images.items()}
+        return {
+            name: registrations[name].correct(image, np.inf if self._is_new_task else elapsed_s, careful)
+            for name, image in images.items()
+        }
+
+    def _plan(self, task: Task, monitor: Monitor, observation: Observation) -> Plan:
         scene = task.observe(observation)
+        if moved := _moved(self._registrations, 0 if monitor.resting else self.settings.covered_s):
+            scene = replace(scene, lost=f"the picture is not of the scene that the model learned: {moved}")
         self.status, self.reason = monitor.judge(scene, observation.elapsed_s)
         actions, searched = None, False
         if self.status is Status.MOVING and not monitor.resting:
@@ -161,5 +192,12 @@ class Agent:
         else:
             task.pause()
         resting = actions is None
-        actions = rest if actions is None else actions
+        actions = self._spec.rest(observation.meanwhile[-1])[None] if actions is None else actions
         return Plan(actions, self.status, self.reason, searched, monitor.distance, resting, scene, task.overlay)
+
+
+def _moved(registrations: dict[str, Registration], grace_s: float) -> str:
+    """Which camera has not shown its landmarks for longer than that, in words."""
+    names = [name for name, registration in registrations.items() if registration.unknown_s > grace_s + 1e-6]
+    which = f" '{names[0]}'" if names and len(registrations) > 1 else ""
+    return f"the camera{which} has moved, or is covered" if names else ""

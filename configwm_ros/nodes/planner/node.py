@@ -39,7 +39,6 @@ class Parameters(Settings):
     seed: NonNegativeInt = 0
     lockstep: bool = False
     object_only: bool = False  # where the goal image shows the robot does not count
-    text_encoder: str = ""
     aliases: dict[str, str] = Field({})
     agent: dict[str, Any] = Field({})
 
@@ -57,7 +56,6 @@ class PlannerNode(Node[Parameters]):
             device=params.device,
             seed=params.seed,
             aliases=params.aliases,
-            text_encoder=params.text_encoder or None,
             **settings,
         )
         unfit = self._too_slow()
