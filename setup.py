@@ -9,9 +9,11 @@ def files(pattern: str) -> list[str]:
     return sorted(str(path) for path in Path().glob(pattern))
 
 
+# The ROS wheels bring lark-parser 0.12.0, which installs into lark's folder. Their files can mix only at one version.
+SAME_LARK = "lark==0.12.0"
 ROS_WHEELS = [
     f"{line}; sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.14'"
-    for line in Path("requirements/ros.txt").read_text().splitlines()
+    for line in [*Path("requirements/ros.txt").read_text().splitlines(), SAME_LARK]
     if not line.startswith("#")
 ]
 
@@ -51,7 +53,7 @@ setup(
     ],
     package_dir={"configwm_sim": "sim"},
     package_data={
-        "": ["*.yaml", "*/*.xml", "*/*.yaml", "*/*.urdf"],
+        "": ["*.lark", "*.yaml", "*/*.xml", "*/*.yaml", "*/*.urdf"],
         "configwm_core": ["pretrained/*/*"],
         PACKAGE: ["bin/*"],
     },
@@ -64,7 +66,7 @@ setup(
         (f"lib/{PACKAGE}", files(f"{PACKAGE}/bin/*")),  # where `ros2 run` looks, under pip and colcon alike
     ],
     entry_points={"console_scripts": ["configwm = configwm_ros.cli:main"]},
-    install_requires=[*RECORDER, "numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
+    install_requires=[*RECORDER, "lark>=0.12", "numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
     extras_require={
         "cpu": CPU,
         "gpu": GPU,

@@ -4,9 +4,9 @@ from configwm_ros.cli.output import Json, show
 
 
 def run(as_json: Json = False) -> None:
-    """Download the text encoder (23 MB), which lets queries be worded freely."""
-    from configwm_core.model.text_encoder import download, open_text_encoder
+    """Download the text encoder (23 MB), so that `train` needs no network later."""
+    from configwm_core.model.text_encoder import TextEncoder, download
 
     folder = download()
-    open_text_encoder(folder)
+    TextEncoder(folder)  # refuses damaged files
     show({"text_encoder": str(folder)}, f"The text encoder is in {folder}", as_json)
