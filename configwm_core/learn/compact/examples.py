@@ -10,7 +10,7 @@ from configwm_core.data.compositor import Scene
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.settings import CompactSettings
-from configwm_core.learn.compact.targets import Describer
+from configwm_core.learn.compact.targets import Describer, fit_describers, group_by_shape, measure
 from configwm_core.learn.compact.turns import table_plane, turned
 from configwm_core.model.manifest import Part
 from configwm_core.model.memory import Track
@@ -19,6 +19,7 @@ from configwm_core.progress import progress
 
 HELD_OUT = 20  # one episode in this many validates
 MIN_STEPS = 10
+MEASURED = 8  # frames of each episode in which an object's shape is measured
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Material:
     parts: tuple[Part, ...]
     training: Examples
     validation: Examples
+    shapes: dict[str, int]  # objects with the same number have the same size and shape
     turned: list[Track] = field(default_factory=list)
 
     @property
@@ -52,18 +54,17 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
     dataset, number = episodes[0]
     side, first = settings.image_size, dataset.labels(number)
     robot_parts = first.robot_parts
-    describer = Describer.fit(lambda: _sample(episodes, side), settings.lift)
-    parts = (Part(role="robot" if i < robot_parts else "object", size=size) for i, size in enumerate(describer.sizes))
-    material = Material(tuple(parts), Examples(), Examples())
+    shapes, describers = _describe(episodes, first, settings)
+    sizes = describers[0].sizes
+    parts = (Part(role="robot" if i < robot_parts else "object", size=size) for i, size in enumerate(sizes))
+    material = Material(tuple(parts), Examples(), Examples(), shapes)
     share = settings.encoder.frames / sum(count + 1 for count in steps.values()) / len(first.objects)
     rng = np.random.default_rng(0)
     for i, (dataset, number) in enumerate(progress(episodes, "read")):
         episode, labels = dataset.with_labels(number)
-        if (labels.robot_parts, labels.parts_per_object) != (robot_parts, first.parts_per_object):
-            raise InputError(f"episode {number} in {dataset.folder} shows other parts: run 'configwm label' again")
         examples = material.validation if i % HELD_OUT == 1 else material.training
         for name, masks in _views(labels, side):
-            states = describer(masks)
+            states = describers[shapes[name]](masks)
             examples.tracks.append(Track(name, states, episode.actions))
             for t in rng.choice(len(states), min(len(states), int(np.ceil(share * len(states)))), replace=False):
                 robot, target = (m.sum(0).clip(0, 255).astype(np.uint8) for m in np.split(masks[t], [robot_parts]))
@@ -78,14 +79,39 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
         for dataset, number in progress([pair for i, pair in enumerate(episodes) if i % HELD_OUT != 1], "turn"):
             for name, masks in _views(dataset.labels(number), side):
                 angles = 2 * np.pi * (np.arange(turns) + rng.random()) / turns
+                describer = describers[shapes[name]]
                 material.turned.extend(turned(name, masks, dataset.actions(number), describer, plane, angles))
     return material
 
 
-def _sample(episodes: Sequence[tuple[Dataset, int]], side: int) -> Iterator[Array]:
-    """The masks of up to 60 episodes, one object's at a time."""
-    for dataset, number in episodes[:: len(episodes) // 60 + 1]:
-        yield from (masks for _, masks in _views(dataset.labels(number), side))
+def _describe(
+    episodes: Sequence[tuple[Dataset, int]], first: Labels, settings: CompactSettings
+) -> tuple[dict[str, int], list[Describer]]:
+    """The number of each object's shape, and each shape's describer. All episodes must have the parts of `first`."""
+    side, robot_parts = settings.image_size, first.robot_parts
+    measures: dict[str, list[Array]] = {}
+    in_view: list[list[str]] = []
+    for dataset, number in progress(episodes, "measure"):
+        labels = dataset.labels(number)
+        if (labels.robot_parts, labels.parts_per_object) != (robot_parts, first.parts_per_object):
+            raise InputError(f"episode {number} in {dataset.folder} shows other parts: run 'configwm label' again")
+        in_view.append([])
+        for name, masks in _views(labels, side):
+            whole = np.flatnonzero(masks[:, robot_parts:].any((2, 3)).all(1))
+            moments = masks[whole[:: len(whole) // MEASURED + 1], robot_parts:]
+            measures.setdefault(name, []).extend(np.hstack([measure(mask) for mask in moment]) for moment in moments)
+            in_view[-1].append(name)
+    if not measures:
+        raise InputError(f"the masks in {episodes[0][0].folder} are mostly empty: run 'configwm label' again")
+    shapes = group_by_shape(measures)
+
+    def sample(shape: int) -> Iterator[Array]:
+        """The masks of up to 60 episodes, one object's at a time."""
+        own = [pair for pair, names in zip(episodes, in_view, strict=True) if shape in map(shapes.get, names)]
+        for dataset, number in own[:: len(own) // 60 + 1]:
+            yield from (masks for name, masks in _views(dataset.labels(number), side) if shapes[name] == shape)
+
+    return shapes, fit_describers(sample, len(set(shapes.values())), robot_parts, settings.lift)
 
 
 def _views(labels: Labels, side: int) -> list[tuple[str, Array]]:

@@ -1,13 +1,13 @@
 """The state that the encoder learns to predict, computed from masks alone: where each part is, and its shape."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from configwm_core.arrays import Array
-from configwm_core.errors import InputError
 from configwm_core.learn.compact.lift import Lift
 
 CROP = 20  # pixels across a shape's picture
@@ -15,6 +15,8 @@ CROP_RADII = 5.0  # the part's radii of gyration that it spans
 MAX_FEATURES = 6
 MAX_BOOST = 5  # by which a slow feature may outweigh its share of the outline
 MIN_STD = 0.004  # a fifth of a pixel at 96 px: a component that varies less is noise
+SAME_SHAPE = 0.1  # the largest gap in `measure` between two objects of one shape, which is about 10% in size
+MARK = 0.05  # the constant by which the dynamics know a shape: well above the encoder's noise
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Descriptor:
     radius: float  # in pixels
     mean: Array  # (CROP * CROP,)
     components: Array  # (CROP * CROP, K)
+    offset: Array | float = 0.0  # (K,), added to the features
 
     @property
     def size(self) -> int:
@@ -57,11 +60,20 @@ class Descriptor:
         scales = np.minimum(sizes * boosts, 0.7 * radius * pixel)
         return cls(radius, now.mean(0), (whiten @ features * scales)[:, np.argsort(-scales)[:MAX_FEATURES]])
 
+    def among(self, others: Sequence["Descriptor"], index: int) -> "Descriptor":
+        """As number `index` of several shapes. Each has a mark and features of its own, and the others' are zero."""
+        if len(others) == 1:
+            return self
+        widths = [1 + other.components.shape[1] for other in others]
+        before, after = sum(widths[:index]), sum(widths[index + 1 :])
+        components = np.pad(self.components, ((0, 0), (before + 1, after)))
+        return replace(self, components=components, offset=MARK * np.eye(sum(widths))[before])
+
     def __call__(self, masks: Array) -> Array:
         """States (T, size) for an episode's masks (T, S, S), interpolated where the part is hidden."""
         seen = np.flatnonzero(masks.any((1, 2)))
         centres, crops = zip(*(_outline(masks[t], self.radius) for t in seen), strict=True)
-        shapes = (np.reshape(crops, (len(seen), -1)) - self.mean) @ self.components
+        shapes = (np.reshape(crops, (len(seen), -1)) - self.mean) @ self.components + self.offset
         states = np.hstack([(np.array(centres) + 0.5) * 2 / masks.shape[1] - 1, shapes])
         return np.stack([np.interp(np.arange(len(masks)), seen, column) for column in states.T], 1).astype(np.float32)
 
@@ -78,21 +90,67 @@ class Describer:
         *others, last = (descriptor.size for descriptor in self.descriptors)
         return [*others, last + bool(self.lift)]
 
-    @classmethod
-    def fit(cls, sample: Callable[[], Iterable[Array]], lift: bool) -> "Describer":
-        """Each call of `sample` gives the masks of some episodes."""
-        views = [np.stack([masks[:-3], masks[3:]], 2)[:: len(masks) // 50 + 1].copy() for masks in sample()]
-        if not views or len({view.shape[1] for view in views}) > 1:
-            raise InputError("the episodes' masks are empty or show different parts: run 'configwm label' again")
-        flat = cls([Descriptor.fit(pairs[pairs.any((2, 3)).all(1)]) for pairs in np.concatenate(views).swapaxes(0, 1)])
-        return cls(flat.descriptors, Lift.fit([flat._centroids(flat(masks)) for masks in sample()])) if lift else flat
-
     def __call__(self, masks: Array) -> Array:
         states = np.hstack([describe(masks[:, part]) for part, describe in enumerate(self.descriptors)])
-        return np.c_[states, self.lift(self._centroids(states))] if self.lift else states
+        return np.c_[states, self.lift(self.centroids(states))] if self.lift else states
 
-    def _centroids(self, states: Array) -> Array:
+    def centroids(self, states: Array) -> Array:
+        """(T, P, 2)."""
         return states[:, np.cumsum([0, *self.sizes[:-1]])[:, None] + [0, 1]]
+
+
+def fit_describers(
+    sample: Callable[[int], Iterable[Array]], count: int, robot_parts: int, lift: bool
+) -> list[Describer]:
+    """A describer for each of `count` shapes, all with states of one layout.
+
+    Each call of `sample(shape)` gives the masks (T, P, S, S) of some episodes of objects of that shape.
+    """
+    shapes = range(count)
+    views = [np.concatenate([_pairs(masks) for masks in sample(shape)]) for shape in shapes]
+
+    def fit(pairs: Array) -> Descriptor:
+        return Descriptor.fit(pairs[pairs.any((2, 3)).all(1)])
+
+    robot = [fit(np.concatenate([view[:, part] for view in views])) for part in range(robot_parts)]
+    parts = [[fit(view[:, part]) for view in views] for part in range(robot_parts, views[0].shape[1])]
+    flats = [Describer([*robot, *(part[shape].among(part, shape) for part in parts)]) for shape in shapes]
+    if not lift:
+        return flats
+    height = Lift.fit([flat.centroids(flat(masks)) for shape, flat in enumerate(flats) for masks in sample(shape)])
+    return [replace(flat, lift=height) for flat in flats]
+
+
+def measure(mask: Array) -> Array:
+    """Numbers that a shift or a turn does not change, of a mask (S, S) that is not empty.
+
+    They are the logarithms of two lengths, and the strength of the outline's second to fourth harmonic.
+    """
+    rows, columns = np.nonzero(mask)
+    weights, places = mask[rows, columns] / 255, columns + 1j * rows
+    places = places - np.average(places, weights=weights)
+    lengths = np.sqrt([weights.sum(), np.average(np.abs(places) ** 2, weights=weights) + 1 / 6])
+    harmonics = [abs(weights @ places**k) / (weights @ (np.abs(places) + 0.5) ** k) for k in (2, 3, 4)]
+    return np.r_[np.log(lengths), harmonics]
+
+
+def group_by_shape(measures: Mapping[str, Sequence[Array]]) -> dict[str, int]:
+    """Number the shapes from 0, given each object's `measure` in many frames.
+
+    Perspective and whatever covers an object spread its measures, so only a gap between two middle halves counts.
+    """
+    names = sorted(measures)
+    if len(names) == 1:
+        return {names[0]: 0}
+    low, high = np.array([np.percentile(measures[name], [25, 75], axis=0) for name in names]).swapaxes(0, 1)
+    gaps = np.maximum(low[:, None] - high, low - high[:, None]).max(2).clip(0)
+    clusters = fcluster(linkage(gaps[np.triu_indices(len(names), 1)], "complete"), SAME_SHAPE, "distance")
+    return {name: int(cluster) - 1 for name, cluster in zip(names, clusters, strict=True)}
+
+
+def _pairs(masks: Array) -> Array:
+    """(N, P, 2, S, S): masks a moment apart."""
+    return np.stack([masks[:-3], masks[3:]], 2)[:: len(masks) // 50 + 1].copy()
 
 
 def _outline(mask: Array, radius: float) -> tuple[tuple[float, float], Array]:
