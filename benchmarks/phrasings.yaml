@@ -1,398 +1,250 @@
-# Model-labelled queries, written after the resolver was fixed and never used to tune it.
-# Under `requests`, each object of a scene has the queries that should pick it. All others should be refused.
+# Model-labelled queries, never used to tune the grammar. The requests were written after its last change.
+# A scene is a shipped model, with other objects if it lists them. Under `requests`, each answer has the queries that
+# ask for just that to be brought to the goal, in any wording. All others should be refused.
 scenes:
-  - objects: {noun: block}
+  - model: push_t
     requests:
       red block:
-        - Can you slide the red T over to the spot in the photo?
-        - crimson piece to the goal
-        - I need you to push the bright red block into place
-        - Let's begin with the red one
-        - Get the red brick where it's supposed to go
-        - Red block. Goal position.
-        - Work on the scarlet T-shaped piece
+        - Please push the ruby T onto the goal
+        - Can you slide the red one back to its place?
+        - Red block, to its target please
+        - I would like the red brick returned to its spot
+        - Get the red T lined up with the goal
+        - Move the red block to where it's meant to be
       blue block:
-        - Push the navy blue block to the goal, please
-        - The blue T needs to go to its target
-        - Would you mind nudging the blue piece into position?
-        - blue block next
-        - Line up the sapphire block with the goal
-        - Go ahead and shift the deep blue T
-        - I'd like to see the blue block at its goal
+        - Shift the royal blue block to its goal
+        - Will you push the blue T to the target for me?
+        - The navy piece needs to be in its goal position
+        - Put the blue block back in position
+        - Push the blue block to the place in the picture
+        - Sorry, I meant the blue one
       green block:
-        - Move the grass green block to the goal pose
-        - Please get the green tee into its spot
-        - Your target is the green block
-        - Slide the jade piece along
-        - Put the green block just like in the goal image
-        - Now push green
-        - The green brick, as quickly as possible
+        - Slide the jade T home
+        - Hey please move the green coloured piece
+        - Could the green block be moved to its goal?
+        - Bring the green block back to its correct spot
+        - Push the green T so that it matches the goal
+        - Sort out the green block
       orange block:
-        - Could you manoeuvre the orange T to the target?
-        - Nudge the orangey block over
-        - The orange piece should be pushed to the goal
-        - Start pushing the orange block
-        - Get going on the orange one
-        - Turn the orange block to face the right way
-        - orange t-block
+        - Put the orange T in its place now
+        - I need you to move the orange brick to the target
+        - Start moving the orange block to the goal
+        - Arrange the orange block like in the photo
+        - It would be great if you pushed the orange block to its goal
       purple block:
-        - Take the amethyst block to the goal
-        - I want the purple piece put in place
-        - Push the violet brick until it matches the picture
-        - Next, the purple T
-        - Can we get the purple block moved?
-        - Inch the purple block toward the target
-        - Settle the purple block on its mark
+        - Steer the lavender block into its goal pose
+        - Why don't you push the purple one to its target?
+        - Return the purple T
+        - Move the purple block to its target position as shown
+        - Alright, purple block to the goal
       cyan block:
-        - Shove the aqua block into position
-        - Please move the light blue piece
-        - The turquoise T, to the goal
-        - Get the cyan block aligned
-        - Push the block that's cyan
-        - Steer the teal T-shape to where it belongs
-        - Cyan block is the task
+        - Push the aqua piece where it belongs
+        - Can we move the sky blue block to the goal?
+        - Get the cyan T moved
+        - Align the turquoise block with its target
+        - Push the cyan block right onto its goal
       yellow block:
-        - Slide the mustard yellow block to the target
-        - Hey, push the yellow T
-        - Put the gold piece at the goal
-        - Make the yellow block end up in the goal pose
-        - The yellow one please
-        - Relocate the yellow brick for me
-        - Give the yellow block a shove to the goal
+        - Kindly slide the lemon yellow block to the goal
+        - The yellow T has to go back to its place
+        - Place the yellow block where the image shows
+        - Go ahead and push the mustard block
+        - See that the yellow block ends up at the goal
       pink block:
-        - Push the pink T-shaped block onto the target
-        - Could you do the pink one now?
-        - Ease the rose pink piece into place
-        - The pink block has to reach the goal
-        - Move the pale pink block
-        - Let's get the pink brick positioned
-        - pink T to target
+        - Move the pink T to the goal spot. Thank you!
+        - Do you mind sliding the pink block to its place?
+        - Drag the rosy piece to the target
+        - Put the pink block how it is in the picture
+        - I want the pink one in its place
       brown block:
-        - Guide the brown block to its final position
-        - Push the coffee-coloured T
-        - I'd like the brown piece shifted to the goal
-        - Bring the dark brown block into line
-        - Okay, brown block
-        - Propel the brown T to the goal
-        - Place the brownish brick as shown
+        - Push the dark brown T all the way to the goal
+        - Switch to the brown block
+        - Could you get the brown block to its destination?
+        - Move the chestnut brick to its intended position
+        - brown block back in its place
+    other_goals:
+      - Push the red block forward
+      - Slide the blue T two inches to the right
+      - Move the green block to the corner
+      - Push the orange block a bit
+      - Turn the purple block 90 degrees
+      - Move the cyan block away from the goal
+      - Push the yellow block to the edge
+      - Put the pink block next to the goal
+      - Move the brown block to the middle of the table
+      - Flip the red block
+      - Push the blue block almost to the goal
+      - Move the green block to the goal and back
+      - Swap the red and blue blocks
+      - Move the yellow block out of the way
+      - Spin the pink T
+    conditions_and_manners:
+      - Push the red block after lunch
+      - Move the blue block once I have left
+      - If the table is clear, push the green block
+      - Push the orange block to the goal tomorrow
+      - Gently slide the purple T to the goal
+      - Push the cyan block to the goal as fast as you can
+      - Move the yellow block without touching the others
+      - Push the pink block to the goal three times
+      - On my signal, move the brown block
+      - Push the red block for ten seconds
+      - Move the blue block to the goal along the wall
+      - Wait, then push the green block
     unrelated:
-      - How do I boil an egg?
-      - Push the red wheelbarrow
-      - the blue whale
-      - Order more printer paper
-      - Slide the grey block over
-      - Good morning, robot
-      - Move the green bucket to the goal
-      - Yellow pages
-      - Take the stairs
-      - the checkered block
-      - "???"
-      - Brown rice for dinner
-      - Block that number
-      - Push the pink eraser
-      - Set a timer for ten minutes
-      - Move the orange cone
-      - the white T
-      - qwertyuiop
-      - Purple rain
-      - Push the cyan ball
+      - Push the red button
+      - Move the blue chair to the goal
+      - What is the capital of Peru?
+      - the silver block
+      - Green tea, please
+      - Slide the drawer shut
+      - Move the purpel block
+      - Push the orange to the goal
     ambiguous:
-      - Move a block to the goal
-      - The T, please
-      - Push the red and yellow blocks
-      - Either the blue or the cyan one
-      - The piece behind the green block
-      - Push the pink block into the brown block
-      - That thing over there
-      - The greenish-yellow block
-      - Move every piece
-      - The block that isn't red
-      - Push the smallest T
-      - First the orange block, then the purple block
-      - Same one as before
-      - The block closest to the blue T
-      - Push it
+      - Push the T to the goal
+      - Move that one
+      - The red or the pink block
+      - Push the other block
+      - Move the blue-green block
+      - Put the blocks back
     not_requests:
-      - Don't push the red one
-      - Stop pushing the blue block
-      - The green block must not move
-      - Wait
-      - Which one is the orange block?
-      - Leave the purple T alone
-      - I dropped the cyan block this morning
-      - Stay clear of the yellow block
-      - Never mind the pink block
-      - The brown block looks worn
-  - objects: {noun: ball}
+      - The red block moved
+      - I put the blue block back
+      - Can I push the green block?
+      - Did the orange block reach the goal?
+      - Never move the purple block
+      - The cyan block is in its place
+      - We might move the yellow block
+      - How would you push the pink block?
+      - Thanks for moving the brown block
+      - Is it safe to move the red block?
+  - model: two_room
     requests:
       red ball:
-        - Take the red ball through the door to the goal
-        - Move the ruby sphere
-        - The red dot needs to get to the other room
-        - Please roll the red marble over there
-        - Get the scarlet ball to its destination
+        - Guide the scarlet ball to its target
+        - Can you get the red dot to the goal?
+        - Make the red sphere reach the goal
+        - Walk the red ball to its goal
       blue ball:
-        - Steer the navy dot to the target
-        - Can the blue ball go to the goal?
-        - Blue sphere to the marked spot
-        - Bring the blue circle past the wall
-        - I want to move the cobalt ball
+        - Please roll the sapphire orb home
+        - The blue dot needs to travel to its goal
+        - Lead the blue ball to where it should be
+        - Push the blue circle to the goal point
       green ball:
-        - Drive the lime ball to the goal
-        - Navigate the green orb to the other side
-        - the green agent
-        - Let the green ball roll to the goal
-        - Go with the emerald sphere
-      orange ball:
-        - Guide the tangerine ball home
-        - Orange dot, go to your target
-        - Please get the orange sphere across the room
-        - Move the orange puck where the picture shows it
-        - The orange ball is the one I mean
-      purple ball:
-        - Roll the lavender ball to the goal
-        - Send the purple circle through the opening
-        - Take the violet marble to the finish
-        - Now the purple one
-        - Help the purple ball reach its goal
-      cyan ball:
-        - Move the sky blue ball to the target
-        - Could you steer the aqua dot over?
-        - The teal sphere goes next door
-        - Lead the cyan ball to the goal position
-        - cyan orb please
+        - Move the emerald disc to the goal location
+        - Green ball, go to the target
+        - I'd like the green ball brought to its place
+        - Drive the green agent to the spot in the image
       yellow ball:
-        - Bring the lemon ball to its spot
-        - Get the yellow disc into the left room
-        - Yellow ball to the goal, quick
-        - Direct the golden sphere to the target
-        - I need the yellow dot moved
-      pink ball:
-        - Roll the hot pink ball along
-        - Put the pink sphere at the goal
-        - Make the pink dot go to the target
-        - Walk the pink ball through the doorway
-        - Select the pink ball
-      brown ball:
-        - Move the mocha ball to the goal
-        - The brown sphere should travel to the target
-        - Drive the brown circle across
-        - Let's take the brown ball this time
-        - Get the chocolate marble there
-    unrelated:
-      - Throw the tennis ball
-      - Paint the wall blue
-      - the green door
-      - What's on television tonight?
-      - Roll the black ball
-      - Move the red cube to the goal
-      - Connect the dots
-      - A pink flamingo
-      - Vacuum the living room
-      - Roll the dice
-    ambiguous:
-      - Move the ball
-      - The purple ball or the pink ball
-      - Take the sphere to the goal
-      - The dot following the red dot
-      - Both the green and blue balls
-      - Roll the fastest one
-      - Push the yellow ball toward the cyan ball
-      - Some ball in the right room
-    not_requests:
-      - Do not roll the orange ball
-      - Pause the green ball
-      - The red ball can stay there
-      - Why is the blue ball moving?
-      - My cat loves the yellow ball
-  - objects: {noun: cube}
+        - Send the golden marble to the goal
+        - Let the yellow ball go to its target
+        - Would you steer the yellow one to its spot?
+        - Route the yellow ball to the goal
+    other_goals:
+      - Roll the red ball into the left room
+      - Move the blue ball up
+      - Park the green ball in the doorway
+      - Drive the yellow dot in a circle
+      - Bounce the pink ball off the wall
+      - Bring the brown ball here
+    conditions_and_manners:
+      - Roll the red ball to the goal at half speed
+      - Move the blue ball as soon as the door opens
+      - Steer the green ball to the goal by noon
+      - Quietly move the yellow ball
+    unrelated: [Kick the football, Move the red block to the goal, Open the door]
+    ambiguous: [Roll the ball to the goal, Move a dot]
+    not_requests: [The red ball rolls to the goal, "Where should the blue ball go?", Stop the green ball]
+  - model: cube
     requests:
       red cube:
-        - Lift the crimson cube onto the target
-        - Please pick the red box up and move it
-        - Red block to the goal
-        - Grab the cherry cube
-        - Can you bring the red cube to the spot shown?
-      blue cube:
-        - Pick up the royal blue cube
-        - Move the blue die to its place
-        - The blue box should be put at the goal
-        - Grip the blue block and lift it
-        - I'd like the blue cube carried over
-      green cube:
-        - Place the forest green cube on its mark
-        - Get the green box and set it at the target
-        - Next is the green cube
-        - Transport the green block carefully
-        - Scoop up the green cube
-      orange cube:
-        - Carry the orange box to the goal position
-        - Take the pumpkin orange cube
-        - Orange cube, pick and place
-        - Could you lift the orange block?
-        - Move the cube that is orange
+        - Place the crimson cube at its goal
+        - Can you move the red box where it belongs?
+        - Get the red cube onto its target
+        - Grab the red cube and put it on the target
       purple cube:
-        - Grab the plum cube and bring it over
-        - Put the purple box in the goal location
-        - The violet block needs to be relocated
-        - Go get the purple cube
-        - Set the purple cube down where the image has it
-      cyan cube:
-        - Lift the aqua cube
-        - Pick up the light blue box for me
-        - Move the cyan block to its target
-        - Retrieve the turquoise cube
-        - the cyan one
-      yellow cube:
-        - Grasp the gold cube and place it at the goal
-        - Please shift the yellow box
-        - Yellow cube goes on the target
-        - Pluck the yellow block off the table
-        - Bring me the yellow cube
-      pink cube:
-        - Pick the rosy cube
-        - Take the pink box to the drop zone
-        - I need the pink block at its goal
-        - Let's move the pink cube now
-        - Elevate the pink cube to the goal
-      brown cube:
-        - Put the chestnut cube in position
-        - Grab the little brown box
-        - The brown block is next
-        - Move the brown cube to the place in the photo
-        - Would you carry the brown cube across?
-    unrelated:
-      - Grab the red pen
-      - Two sugar cubes, please
-      - Lift the beige box
-      - Check my email
-      - the yellow duck
-      - Put the kettle on
-      - Pick a number
-      - Move the blue sphere
-      - Dance for me
-      - Pick up the orange peel
-    ambiguous:
-      - Grab the cube
-      - Put the green cube on top of the red one
-      - Lift the nearest box
-      - The cube beside the yellow cube
-      - Pick up the pink and the purple cube
-      - Any colour is fine
-      - Move the second block
-    not_requests:
-      - Please do not grab the blue cube
-      - Put off moving the green cube
-      - Has the red cube been moved?
-      - Avoid the purple box
-      - The yellow cube belongs to Sam
-  - objects: {noun: arm}
+        - Put the plum block in its proper position
+        - The purple cube must be placed on the goal
+        - Deliver the violet cube to the target
+        - Please reposition the purple die
+    other_goals: [Raise the red cube, Drop the blue cube, Hand me the green cube, Knock the pink cube over]
+    not_requests: [Somebody moved the red cube, "Shall I put the blue cube back?"]
+  - model: reacher
     requests:
-      red arm:
-        - Swing the scarlet arm to the goal
-        - Get the red manipulator into the target pose
-        - Red arm, match the picture
-        - Please reposition the red robot arm
       blue arm:
-        - Bend the blue arm to the goal angles
-        - Move the dark blue reacher
-        - I want the blue arm in the pose shown
-        - Control the blue limb
-      green arm:
-        - Take the lime green arm to the target
-        - The green arm needs to reach the goal
-        - Rotate the green linkage into place
-        - Articulate the green arm to the goal pose
+        - Get the blue arm into the pictured pose
+        - Move the cobalt limb to match the photo
+        - Could you bring the blue arm to its goal?
+        - Adjust the blue arm to the target pose
       orange arm:
-        - Put the orange arm in position
-        - Could you swing the orange manipulator over?
-        - orange arm to goal
-        - Straighten the orange arm as in the image
-      purple arm:
-        - Drive the lilac arm to the goal configuration
-        - Let's move the purple reacher
-        - Make the purple arm look like the goal
-        - Now the violet one
-      cyan arm:
-        - Bring the teal arm to its target
-        - Pose the cyan robotic arm
-        - Move the aqua arm to the goal, please
-        - Have the cyan arm take the goal pose
-      yellow arm:
-        - Get the yellow arm to the goal position
-        - Pivot the gold arm to the target
-        - The yellow manipulator is up
-        - Send the yellow arm to the pictured pose
-      pink arm:
-        - Guide the pink arm into the goal pose
-        - Flex the pink arm to match
-        - Use the pink arm
-        - Can you position the fuchsia arm?
-      brown arm:
-        - Move the brown robot arm to the target
-        - Swing the chocolate arm around
-        - The brown arm should go to the goal
-        - Align the brown limb with the goal
-    unrelated:
-      - Move the silver arm
-      - A farewell to arms
-      - Shake my hand
-      - the green leg
-      - Reboot the computer
-    ambiguous:
-      - Swing the arm to the goal
-      - The pink arm and the red arm
-      - Move the top arm
-      - The arm crossing the yellow arm
-      - Whichever arm you like
-    not_requests:
-      - Hold the blue arm still
-      - Don't swing the green arm
-      - The red arm squeaks
-  - objects: [bottle, red mug, white mug, stapler, cardboard box]
+        - Make the orange arm look like the goal image
+        - Swing the orange robotic arm into position
+        - The orange arm should reach the target pose
+        - Put the orange manipulator in the goal configuration
+    other_goals: [Wave the blue arm, Rotate the red arm clockwise, Stretch the green arm out, Lower the pink arm]
+    conditions_and_manners: [Move the blue arm smoothly, Move the red arm in a moment]
+  - model: so101
+    requests:
+      red cube:
+        - Pick up the red block and place it where it goes
+        - Please carry the red cube to its place
+        - Take the red cube and put it back
+        - Could you return the red cube to its spot?
+      bowl:
+        - Put the bowl back where it belongs
+        - Move the bowl to its place in the photo
+      red cube, blue cube:
+        - Put the red cube and the blue cube back
+        - Can you move the red block and the blue block to their targets?
+        - Move both the red cube and the blue cube
+        - The red one and the blue one please
+      everything:
+        - Please tidy everything up
+        - Put all the objects in their places
+        - Could you tidy the table for me?
+        - Set the table up as in the picture
+        - Get everything back in place
+        - Return every object to its spot
+    other_goals:
+      - Drop the green cube in the bowl
+      - Stack the red cube on the green cube
+      - Put everything in the bowl
+      - Take the blue cube out of the bowl
+      - Hold the red cube
+      - Empty the bowl
+      - Line up the cubes
+      - Put the red cube between the bowl and the blue cube
+      - Throw everything away
+    conditions_and_manners:
+      - Tidy the table when I am gone
+      - Move the red cube before the blue cube
+      - Carefully put the bowl back
+      - Put everything back except the green cube
+    ambiguous: [Put the cube back, Move two cubes, Move some of the objects]
+    not_requests: [Everything is in place, I will tidy the table, "Is the table tidy?", Leave everything]
+  - model: push_t
+    objects: [bottle, red mug, white mug, stapler, cardboard box]
     requests:
       bottle:
-        - Push the bottle to the goal
-        - Could you slide that bottle over?
-        - Move the water bottle to its spot
-        - The bottle goes where the photo shows
-        - Gently nudge my bottle into place
+        - Push the bottle to where it belongs
+        - Would you put that bottle back?
+        - Slide the plastic bottle to its place
       red mug:
-        - Move the red cup to the target
-        - Push the crimson mug
-        - the red one
-        - Put the red coffee mug back
-        - I need the red mug over there
+        - Move the crimson mug to the goal
+        - Put my red cup back in its spot
+        - The red mug goes in its usual place
       white mug:
-        - Slide the white mug to its place
-        - Take the white cup to the goal
-        - White mug next
-        - Get the mug that is white into position
-        - Please shift the white ceramic mug
+        - Return the white cup to its position
+        - Can you slide the white mug home?
+        - I want the white mug where the picture shows it
       stapler:
-        - Push the stapler across the desk
-        - Stapler to the goal, please
-        - Can you move the stapler?
-        - Return the stapler to where it was
-        - Let's do the stapler
+        - Put the stapler back please
+        - Move the stapler to the target
+        - Nudge the stapler back into place
       cardboard box:
-        - Shove the cardboard box to the target
-        - Move the box
-        - Push the big cardboard box into place
-        - The cardboard box needs to go to the goal
-        - Drag the cardboard box over
-    unrelated:
-      - Push the laptop
-      - Move the green mug
-      - Where are my keys?
-      - the red folder
-      - Water the plants
-    ambiguous:
-      - Slide the mug over
-      - Put the bottle in the box
-      - The stapler or the bottle
-      - The thing next to the stapler
-      - Move the cups
-    not_requests:
-      - Don't knock the bottle over
-      - The stapler is jammed
+        - Shove the box to its spot
+        - Get the cardboard box to the goal
+        - Scoot the cardboard box over to its place
+    other_goals: [Open the box, Fill the red mug, Pass the stapler, Push the bottle towards me, Tip the bottle over]
+    unrelated: [Move the bottle cap, Push the blue mug, Put the box cutter back]
+    ambiguous: [Put the mug back, Move the cup to the goal]
+    not_requests: [The bottle goes flat, "Whose stapler is this?"]

@@ -23,6 +23,7 @@ REQUESTS = {
     "could you put the red block back in its place": "red block",
     "scoot the crimson T over to its mark": "red block",
     "would you coax the green block into its slot?": "green block",
+    "push the chocolate-coloured block": "brown block",
     "the navy one": "blue block",
     "the light blue brick": "cyan block",
     "the block that\u2019s violet": "purple block",

@@ -56,7 +56,8 @@ def parse(spans: Sequence[Span]) -> Request:
 
 @cache
 def parser() -> Lark:
-    return Lark(Path(__file__).with_name("query.lark").read_text(), parser="earley", edit_terminals=_match_whole_words)
+    options: dict[str, Any] = {"parser": "earley", "edit_terminals": _match_whole_words}  # lark 0.12's stubs lack it
+    return Lark(Path(__file__).with_name("query.lark").read_text(), **options)
 
 
 @cache
@@ -75,7 +76,8 @@ def _tokens(node: Tree) -> list[Token]:
 
 def _mention(node: Tree, spans: Sequence[Span]) -> Mention:
     kinds = {token.type for token in _tokens(node)}
-    # Reversed, since "the block that is red" is the red block.
-    parts = [spans[int(token.strip(", #"))] for token in reversed(_tokens(node)) if token.type == "NAME"]
+    parts = [spans[int(token.strip(", #"))] for token in _tokens(node) if token.type == "NAME"]
+    if "THAT_IS" in kinds:  # "the block that is red" is the red block
+        parts.reverse()
     name = Span(" ".join(part.said for part in parts), tuple(word for part in parts for word in part.describes))
     return Mention(name, "DETERMINER" in kinds, "THING" in kinds)
