@@ -82,11 +82,25 @@ def start(trials: int = 30):
 
 
 @app.command()
-def goals(count: int = 20, distractors: int = 8, delay_s: float = 0, drop: float = 0, seed: int = 40):
-    """Push-T goals, with a camera that may be late and lose frames."""
-    with running(push_t(distractors=distractors, delay_s=delay_s, drop=drop, seed=seed), quiet=True) as rig:
-        success, settled, statuses = zip(*(attempt(rig) for _ in range(count)), strict=True)
-    report(goals=count, success=sum(success), settled=sum(settled), statuses={s: statuses.count(s) for s in statuses})
+def goals(
+    count: int = 20, distractors: int = 8, rate_hz: float = 30, delay_s: float = 0, drop: float = 0, seed: int = 40
+):
+    """Push-T goals, with a camera that may be slow, be late and lose frames. A pause is a stop that motion follows."""
+    specs = push_t(distractors=distractors, rate_hz=rate_hz, delay_s=delay_s, drop=drop, seed=seed)
+    outcomes, pauses = [], 0
+    with running(specs, quiet=True) as rig:
+        for _ in range(count):
+            rig.commands.clear()
+            outcomes.append(attempt(rig))
+            pauses += int((np.diff(np.flatnonzero(moving(rig))) > 1).sum())
+    success, settled, statuses = zip(*outcomes, strict=True)
+    counts = {status: statuses.count(status) for status in statuses}
+    report(goals=count, success=sum(success), settled=sum(settled), pauses=pauses, statuses=counts)
+
+
+def moving(rig):
+    """For each command so far, whether it moves the robot."""
+    return [bool(it.twist.linear.x or it.twist.linear.y) for _, it in rig.commands]
 
 
 def stop_time(rig, node, number):
@@ -101,8 +115,7 @@ def stop_time(rig, node, number):
     rig.signal(node, number)
     rig.until(lambda: rig.status == "fault")
     rig.until_quiet()
-    moving = [bool(it.twist.linear.x or it.twist.linear.y) for _, it in rig.commands]
-    return rig.commands[np.flatnonzero(moving)[-1] + 1][0] - failed
+    return rig.commands[np.flatnonzero(moving(rig))[-1] + 1][0] - failed
 
 
 @app.command()
