@@ -97,7 +97,7 @@ def _describe(
             raise InputError(f"episode {number} in {dataset.folder} shows other parts: run 'configwm label' again")
         in_view.append([])
         for name, masks in _views(labels, side):
-            whole = np.flatnonzero(masks[:, robot_parts:].any((2, 3)).all(1))
+            whole = np.flatnonzero(masks[:, robot_parts:].any((2, 3)).all(-1))
             moments = masks[whole[:: len(whole) // MEASURED + 1], robot_parts:]
             measures.setdefault(name, []).extend(np.hstack([measure(mask) for mask in moment]) for moment in moments)
             in_view[-1].append(name)

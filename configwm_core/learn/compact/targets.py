@@ -110,7 +110,7 @@ def fit_describers(
     views = [np.concatenate([_pairs(masks) for masks in sample(shape)]) for shape in shapes]
 
     def fit(pairs: Array) -> Descriptor:
-        return Descriptor.fit(pairs[pairs.any((2, 3)).all(1)])
+        return Descriptor.fit(pairs[pairs.any((2, 3)).all(-1)])
 
     robot = [fit(np.concatenate([view[:, part] for view in views])) for part in range(robot_parts)]
     parts = [[fit(view[:, part]) for view in views] for part in range(robot_parts, views[0].shape[1])]
