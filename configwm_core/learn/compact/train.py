@@ -23,6 +23,7 @@ from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.folder import ENCODER_OUTPUTS, export, seal
 from configwm_core.learn.loop import device, fit
+from configwm_core.learn.view import learn_views
 from configwm_core.model.language import Language, write_language
 from configwm_core.model.manifest import Manifest
 from configwm_core.model.memory import Memory, Track, write_memories
@@ -60,7 +61,8 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
         motion = beside.submit(learn_motion, memory, manifest, settings, agent, work)
         learn_sight(material, settings, work)
         motion.result()
-    write_tracks(folder, material.training.tracks, manifest.objects, settings.memory_rows)
+    write_tracks(folder, material.training.tracks, manifest.objects, material.shapes, settings.memory_rows)
+    learn_views(datasets, manifest, folder)
     seal(folder, manifest)
     return report.on_held_out(WorldModel(folder, "cpu"), material.validation)
 
@@ -127,11 +129,13 @@ def learn_motion(
     export(SearchGraph(mover), inputs, ["actions", "future"], work / "model" / "search.onnx", ["trust", "nudges"])
 
 
-def write_tracks(folder: Path, tracks: Sequence[Track], objects: Sequence[str], rows: int) -> None:
-    """Objects with one noun, such as blocks of any colour, share a memory."""
-    nouns = [name.split()[-1] for name in objects]
-    kinds, memories = sorted(set(nouns)), []
-    for noun in kinds:
-        own = [track for track in tracks if track.name.split()[-1] == noun]
+def write_tracks(
+    folder: Path, tracks: Sequence[Track], objects: Sequence[str], shapes: dict[str, int], rows: int
+) -> None:
+    """Objects with one noun and one shape, such as blocks of any colour, share a memory."""
+    kind_of = {name: (name.split()[-1], shapes[name]) for name in objects}
+    kinds, memories = sorted(set(kind_of.values())), []
+    for kind in kinds:
+        own = [track for track in tracks if kind_of[track.name] == kind]
         memories.append(Memory.of(own[:: sum(len(track.states) for track in own) * len(kinds) // rows + 1]))
-    write_memories(folder, memories, [kinds.index(noun) for noun in nouns])
+    write_memories(folder, memories, [kinds.index(kind_of[name]) for name in objects])
