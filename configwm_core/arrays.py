@@ -12,6 +12,8 @@ from configwm_core.errors import InputError
 
 Array = NDArray[Any]
 Image = NDArray[Any]  # uint8 RGB, (height, width, 3)
+Crop = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of an image
+WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
 
 
 def save_arrays(path: Path, **arrays: Any) -> None:

@@ -5,12 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from configwm_core.arrays import Array, Image
+from configwm_core.arrays import Array, Crop, Image
 from configwm_core.errors import InputError
 
 MAX_PIXELS = 4096 * 3072
-Crop = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the picture
-WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
 
 
 def as_image(image: object) -> Image:

@@ -6,8 +6,16 @@ from configwm_core.arrays import Array, Image
 
 
 @dataclass(frozen=True)
+class Frame:
+    """A camera's cropped picture, as it would have looked in the recording."""
+
+    image: Image  # of any size
+    pixels: Image  # the model's square of it
+
+
+@dataclass(frozen=True)
 class Observation:
-    images: dict[str, Image]  # by camera, cropped; the first camera comes first
+    frames: dict[str, Frame]  # by camera; the first camera comes first
     joints: Array | None  # (J,) in the order of `Robot.joints`
     pose: Array | None  # (7,) from the pose topic
     elapsed_s: float  # since the observation before
@@ -36,7 +44,7 @@ class Entity:
 @dataclass(frozen=True)
 class Scene:
     objects: dict[str, Entity]
-    lost: str = ""  # what the task needs and the camera should show, but does not
+    lost: str = ""  # why the cameras do not show what the task needs
     surprise: str = ""  # what went against the model's prediction
 
 

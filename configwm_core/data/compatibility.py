@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from configwm_core.arrays import WHOLE
 from configwm_core.data.dataset import Header
-from configwm_core.pixels import WHOLE
 from configwm_core.robot.arm import Arm
 from configwm_core.robot.description import Robot
 

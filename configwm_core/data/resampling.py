@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from configwm_core.arrays import Array, Image
+from configwm_core.arrays import WHOLE, Array, Crop, Image
 from configwm_core.data.dataset import Episode, Timing
 from configwm_core.data.recording import needed_joints
 from configwm_core.data.sources.take import Take, Video
 from configwm_core.errors import InputError
-from configwm_core.pixels import WHOLE, Crop, crop, shrink
+from configwm_core.pixels import crop, shrink
 
 MIN_STEPS, MAX_STEPS = 8, 600  # of an episode: the upper limit bounds memory
 MIN_INTERVAL, MAX_INTERVAL = 0.4, 1.6  # steps between two frames of an episode; more is a gap

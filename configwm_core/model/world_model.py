@@ -12,6 +12,7 @@ from configwm_core.errors import InputError
 from configwm_core.model.graph import Graph, digest
 from configwm_core.model.language import Query
 from configwm_core.model.manifest import FIT, locate, read_manifest
+from configwm_core.model.view import read_views
 
 LEAST_SHARE = 64  # of a batch, for a thread of its own to pay
 
@@ -52,6 +53,7 @@ class WorldModel:
         self.graphs = {
             Path(name).stem: Graph(self.folder / name, device) for name in self.manifest.files if name.endswith(".onnx")
         }
+        self.views = read_views(self.folder, self.manifest)
         self._pool = ThreadPoolExecutor()  # it starts no thread until a batch needs one
 
     @property

@@ -9,9 +9,10 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 from configwm_core.model.arm_fit import ArmFit
 from configwm_core.model.world_model import WorldModel
+from configwm_core.perception.lookalikes import Lookalikes, Palette, two_fit
 from configwm_core.perception.pinhole import Pinhole
 from configwm_core.pixels import shrink
-from configwm_core.scene import Entity
+from configwm_core.scene import Entity, Frame
 
 FOUND = 0.6  # presence
 ON_TOP = 0.5  # widths from the middle of one object, within which another can stand on it
@@ -34,7 +35,30 @@ class Detector:
     def __init__(self, model: WorldModel, fit: ArmFit) -> None:
         self._graphs, self._manifest, self._fit = model.graphs, model.manifest, fit
         self.cameras = {name: Pinhole(projection) for name, projection in fit.cameras.items()}
+        self._views = [(view, Palette(view.colours, view.owners)) for view in model.views]
         self.attention = np.zeros((len(fit.shapes), 1, 1), np.float32)  # (K, rows, columns), of the first camera
+
+    def lookalikes(self) -> dict[str, Lookalikes]:
+        """For a new task, by camera."""
+        return {name: Lookalikes(*known) for name, known in zip(self.cameras, self._views, strict=False)}
+
+    def clean(
+        self, frames: dict[str, Frame], lookalikes: dict[str, Lookalikes], followed: dict[str, Entity]
+    ) -> dict[str, Image]:
+        """The frames' pixels without look-alikes."""
+        images = {name: frame.pixels for name, frame in frames.items()}
+        for name in lookalikes.keys() & images.keys():
+            places = [
+                self.cameras[name].project(followed[it].pose) if it in followed else None
+                for it in self._manifest.objects
+            ]
+            images[name] = lookalikes[name].remove(images[name], dict(enumerate(places)))
+        return images
+
+    def ambiguous(self, lookalikes: dict[str, Lookalikes], names: Iterable[str]) -> str:
+        """In words, if two things fitted one of these names in the frames that were last cleaned."""
+        doubled = {self._manifest.objects[index] for it in lookalikes.values() for index in it.ambiguous}
+        return next((two_fit(name) for name in names if name in doubled), "")
 
     def detect(self, images: dict[str, Image]) -> dict[str, list[Detection]]:
         """For each object that shows, one detection from each camera that shows it."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from configwm_core.arrays import Array, Image
 from configwm_core.perception.pinhole import Pinhole
-from configwm_core.scene import Entity
+from configwm_core.scene import Entity, Frame
 
 SIDE, REACH = 32, 1.0  # the patch, in pixels, and half of it in the object's widths
 _AXIS = np.linspace(-REACH, REACH, SIDE, dtype=np.float32)
@@ -47,7 +47,7 @@ class EdgeMemory:
         self._views: dict[str, tuple[Array, float]] = {}  # where the object was, and how far the arm from its view
         self.harmonics: dict[str, Array] = {}
 
-    def update(self, images: dict[str, Image], objects: Iterable[Entity], skeleton: Array) -> None:
+    def update(self, frames: dict[str, Frame], objects: Iterable[Entity], skeleton: Array) -> None:
         wanted = []
         for entity in objects:
             pose, gap = self._views.get(entity.name, (entity.pose, -1.0))
@@ -61,4 +61,4 @@ class EdgeMemory:
             for entity, gap in zip(wanted, gaps, strict=True):
                 if gap > self._views.get(entity.name, (entity.pose, -1.0))[1]:
                     self._views[entity.name] = entity.pose, gap
-                    self.harmonics[entity.name] = edge_harmonics(images[name], camera, entity)
+                    self.harmonics[entity.name] = edge_harmonics(frames[name].image, camera, entity)

@@ -37,9 +37,14 @@ class HandDynamics:
         self.gain = self._response.sum(0)
 
     @property
+    def miss(self) -> Array:
+        """(3,): how the hand has lately moved, less how it should have."""
+        return self._moved - self._predicted
+
+    @property
     def is_surprised(self) -> bool:
         allowed = SURPRISE_M + SURPRISE_SHARE * np.linalg.norm(self._predicted)
-        return bool(np.linalg.norm(self._moved - self._predicted) > allowed)
+        return bool(np.linalg.norm(self.miss) > allowed)
 
     def update(self, commanded: Array, moved: Array) -> None:
         self._commands = np.vstack([commanded, self._commands[:-1]])

@@ -50,7 +50,7 @@ class Monitor:
         if self._age_s > self._timeout_s + 1e-6:
             return Status.TIMED_OUT, f"not there after {self._timeout_s:g} s"
         if scene.lost:
-            return Status.TARGET_LOST, f"the camera does not show {scene.lost}"
+            return Status.TARGET_LOST, scene.lost
         if task.obstacle:
             return Status.STALLED, task.obstacle
         if self._idle_s > self._settings.patience_s and not self.resting:

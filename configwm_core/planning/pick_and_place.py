@@ -23,7 +23,7 @@ from configwm_core.planning.task import Refusal
 from configwm_core.robot.choice import fitted_robot
 from configwm_core.robot.description import Robot
 from configwm_core.robot.hand import Hand
-from configwm_core.scene import Entity, Observation, Overlay, Scene
+from configwm_core.scene import Entity, Frame, Observation, Overlay, Scene
 from configwm_core.status import Status
 
 DUE = 0.85  # of a step since the last decision: frames do not come exactly a step apart
@@ -36,24 +36,27 @@ class PickAndPlace:
     def __init__(self, model: WorldModel, language: Language, settings: AgentSettings, robot: Robot | None) -> None:
         if settings.planner not in ("auto", "random", "still"):
             raise InputError(f"an arm's model plans with 'auto', and not with '{settings.planner}'")
-        self.manifest, self.fit, self.settings, self._language = (
-            model.manifest,
-            read_fit(model.folder),
-            settings,
-            language,
-        )
+        self.manifest, self.fit = model.manifest, read_fit(model.folder)
+        self.settings, self._language = settings, language
         assert self.manifest.robot
         self.robot = robot or fitted_robot(self.manifest.robot, self.manifest)
         self.detector, self.hand = Detector(model, self.fit), Hand(self.robot, self.fit.hand)
 
-    def encode(self, image: Image, query: str) -> Array:
+    def encode(self, frame: Frame, query: str) -> Array:
         """Not a number for an object that does not show."""
-        located = self._locate({next(iter(self.fit.cameras)): image})
+        located = self._locate({next(iter(self.fit.cameras)): frame.pixels})
         poses = [located[name].pose if name in located else np.full(3, np.nan) for name in self._language.select(query)]
         return np.concatenate(poses).astype(np.float32)
 
-    def begin(self, query: str, goal_images: dict[str, Image], rng: np.random.Generator) -> "PickAndPlaceTask":
-        names, shown, everything = self._language.select(query), self._locate(goal_images), means_everything(query)
+    def begin(self, query: str, goal: dict[str, Frame], rng: np.random.Generator) -> "PickAndPlaceTask":
+        names, everything, lookalikes = (
+            self._language.select(query),
+            means_everything(query),
+            self.detector.lookalikes(),
+        )
+        shown = self._locate(self.detector.clean(goal, lookalikes, {}))
+        if twins := self.detector.ambiguous(lookalikes, names):
+            raise Refusal(Status.TARGET_LOST, f"the goal image {twins}")
         if everything:
             names = tuple(name for name in names if name in shown and self.fit.shapes[name].movable)
         if fixed := [name for name in names if not self.fit.shapes[name].movable]:
@@ -79,6 +82,7 @@ class PickAndPlaceTask:
         assert arm and arm.workspace
         self._family, self._fit, self._everything, self._step_s = family, fit, everything, step_s
         self._tracker = Tracker(family.detector, fit)
+        self._lookalikes = family.detector.lookalikes()
         self._edges = EdgeMemory(family.detector.cameras, fit.arm_radius)
         self._sequencer = Sequencer(goal, fit.table, np.array(fit.spots))
         self._skill = Skill(fit, arm.workspace, step_s, self._tracker)
@@ -97,16 +101,18 @@ class PickAndPlaceTask:
 
     def observe(self, observation: Observation) -> Scene:
         assert observation.joints is not None
-        self._observation, hand, tracker = observation, self._family.hand, self._tracker
+        self._observation = observation
+        hand, detector, tracker = self._family.hand, self._family.detector, self._tracker
         self._since_s += observation.elapsed_s
         self._skill.hand = hand.measure(observation.joints, observation.pose)
         grip = float(observation.meanwhile[-1][hand.tool.grip_channel])
-        tracker.update(self._family.detector.detect(observation.images), self._skill.hand, grip, observation.elapsed_s)
-        self._edges.update(observation.images, tracker.objects.values(), self._skill.hand.skeleton)
+        found = detector.detect(detector.clean(observation.frames, self._lookalikes, tracker.objects))
+        twins = detector.ambiguous(self._lookalikes, self.goal.places)
+        tracker.update({} if twins else found, self._skill.hand, grip, observation.elapsed_s)
+        self._edges.update(observation.frames, tracker.objects.values(), self._skill.hand.skeleton)
         if tracker.holds_unknown:
             self.obstacle = "the gripper holds something that the camera does not show: take it out, and ask again"
-        surprise = "the hand does not move as it is told: it is blocked, or its joints are not those of the recording"
-        return Scene(tracker.objects, self._lost(), surprise if self._dynamics.is_surprised else "")
+        return Scene(tracker.objects, f"the camera {twins}" if twins else self._lost(), self._surprise())
 
     def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
         return self._is_done and self.goal.error(scene) < 1
@@ -161,7 +167,15 @@ class PickAndPlaceTask:
         never_seen = [name for name in self.goal.places if name not in tracker.objects]
         if never_seen and (self._has_looked or not tracker.held) and not self._may_hide(never_seen):
             gone += never_seen
-        return in_words(gone) if gone else ""
+        return f"the camera does not show {in_words(gone)}" if gone else ""
+
+    def _surprise(self) -> str:
+        if not self._dynamics.is_surprised:
+            return ""
+        observation = self._observation
+        assert observation.joints is not None
+        channel = self._family.hand.furthest_off(observation.meanwhile[-1], observation.joints, self._dynamics.miss)
+        return f"{self._family.robot.axes[channel].name} does not move as it is told: it is blocked, or wired wrongly"
 
     def _may_hide(self, names: list[str]) -> bool:
         """Whether objects that have not been seen yet may be behind the arm."""

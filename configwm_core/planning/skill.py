@@ -6,6 +6,7 @@ Each motion is a generator that gives one waypoint a step, and ends when the han
 import cmath
 import math
 from collections.abc import Callable, Generator
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ Motion = Generator[Waypoint, None, None]
 CLEARANCE = 0.7  # between the fingertips, or what they hold, and whatever they pass over
 SWEEP = 2.0  # how far to the side of its path the open hand may touch things
 PRECISE, ROUGH = 0.07, 0.4
-DEFLECTED = 0.3  # a hand that is pushed this far aside on its way down has hit something
+STRAYED = 0.25  # a hand that gets this far aside on its way down goes no lower until it is back
 DROP = 0.04  # above its place, where an object is let go
 BLOCKED_S, BLOCKED_M = 0.7, 0.001  # a hand that has come no nearer in that time has met something
 GRIP_S = 2.0  # the longest that fingers take to open or close
@@ -61,11 +62,9 @@ class Skill:
         yield from self.travel(above, yaw, self._fit.grip.open, PRECISE)
         yield from self._work_fingers(self._fit.grip.open)
         place = above()
-        for waypoint in self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE):
-            if math.hypot(*waypoint.offset[:2]) > DEFLECTED * self._width:
-                return
-            yield waypoint
-        if self.hand.pose[2] - place[2] < self._tracker.objects[name].height / 2:
+        yield from self._descend(place, yaw)
+        gap, height = self.hand.pose[:3] - place, self._tracker.objects[name].height
+        if math.hypot(*gap[:2]) < STRAYED * self._width and gap[2] < height / 2:
             yield from self._work_fingers(self._fit.grip.closed)
 
     def place(self, move: Move) -> Motion:
@@ -77,7 +76,7 @@ class Skill:
 
         def carry() -> Motion:
             yield from self.travel(lambda: place, yaw, self._fit.grip.closed, PRECISE)
-            yield from self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE)
+            yield from self._descend(place, yaw)
 
         for waypoint in carry():
             if not self._tracker.held:
@@ -109,6 +108,11 @@ class Skill:
             yield from self._go(lambda: np.array([*start[:2], safe]), None, self._skill.speed, ROUGH)
         self.grip, height = grip, max(safe, lowest)
         yield from self._go(lambda: np.array([*place()[:2], height]), yaw, self._skill.speed, tolerance, ROUGH)
+
+    def _descend(self, place: Array, yaw: float) -> Motion:
+        for waypoint in self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE):
+            has_strayed = math.hypot(*waypoint.offset[:2]) > STRAYED * self._width
+            yield replace(waypoint, offset=waypoint.offset * [1, 1, 0, 1]) if has_strayed else waypoint
 
     def _go(
         self, target: Callable[[], Array], yaw: float | None, speed: float, tolerance: float, vertical: float = 0

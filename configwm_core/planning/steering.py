@@ -1,5 +1,7 @@
 """Tasks for the models that know no metres: a scene of one entity, steered to the state of a goal image."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from configwm_core.arrays import Array, Image
@@ -7,8 +9,10 @@ from configwm_core.goals.terms import At, Goal
 from configwm_core.model.language import Language, Query
 from configwm_core.model.memory import read_memories
 from configwm_core.model.world_model import History, Sight, WorldModel
+from configwm_core.perception.lookalikes import Lookalikes, Palette, two_fit
 from configwm_core.perception.state_filter import StateFilter, shift
 from configwm_core.perception.visibility import FOUND, VisibilityMonitor
+from configwm_core.perception.wiring import WiringMonitor
 from configwm_core.pixels import shrink
 from configwm_core.planning.auto import Auto
 from configwm_core.planning.metric import roles
@@ -17,7 +21,7 @@ from configwm_core.planning.published import make_published
 from configwm_core.planning.route import Atlas, Route
 from configwm_core.planning.settings import AgentSettings
 from configwm_core.planning.task import Refusal
-from configwm_core.scene import Entity, Observation, Overlay, Scene
+from configwm_core.scene import Entity, Frame, Observation, Overlay, Scene
 from configwm_core.status import Status
 
 COAST_STEPS = 2  # further ahead, the prediction's own drift would outweigh a fine tolerance
@@ -29,20 +33,37 @@ class Steering:
         self._memories = dict(zip(model.manifest.objects, read_memories(model.folder), strict=True))
         self._has_policy = model.manifest.family == "compact"
         routed = settings.planner == "auto" and settings.search.reach_steps and self._has_policy
+        self._palettes = [Palette(view.colours, view.owners) for view in model.views]
         self._atlases = {memory: Atlas(memory) for memory in set(self._memories.values()) if routed}
 
     def see(self, image: Image, query: Query) -> Sight:
         return self.model.encode(np.ascontiguousarray(shrink(image, self.model.manifest.image_size)), query)
 
-    def encode(self, image: Image, query: str) -> Array:
-        return self.see(image, self._language.resolve(query)).state
+    def encode(self, frame: Frame, query: str) -> Array:
+        return self.see(frame.pixels, self._language.resolve(query)).state
 
-    def begin(self, query: str, goal_images: dict[str, Image], rng: np.random.Generator) -> "SteeringTask":
+    def begin(self, query: str, goal: dict[str, Frame], rng: np.random.Generator) -> "SteeringTask":
         resolved = self._language.resolve(query)
-        goal = self.see(next(iter(goal_images.values())), resolved)
-        if goal.presence < FOUND:
-            raise Refusal(Status.TARGET_LOST, f"the goal image does not show {self.needed(resolved.name)}")
-        return SteeringTask(self, resolved, goal.state, self._planner(resolved.name, goal.state, rng))
+        sight, missing = self.find(next(iter(goal.values())), resolved, self.lookalikes(), None)
+        if sight.presence < FOUND:
+            raise Refusal(Status.TARGET_LOST, f"the goal image {missing}")
+        return SteeringTask(self, resolved, sight, self._planner(resolved.name, sight.state, rng))
+
+    def lookalikes(self) -> Lookalikes | None:
+        return Lookalikes(self.model.views[0], self._palettes[0]) if self._palettes else None
+
+    def find(self, frame: Frame, query: Query, lookalikes: Lookalikes | None, place: Array | None) -> tuple[Sight, str]:
+        """The sight of the object, which is at `place` if it is being followed; and what a low presence means."""
+        manifest, name = self.model.manifest, query.name
+        has_robot, index = any(part.role == "robot" for part in manifest.parts), manifest.objects.index(name)
+        sight = self.see(lookalikes.remove(frame.pixels, {index: place}) if lookalikes else frame.pixels, query)
+        if lookalikes and lookalikes.ambiguous:
+            return replace(sight, presence=0.0), two_fit(name)
+        if not has_robot or (lookalikes and index in lookalikes.absent):
+            return sight, f"does not show the {name}"
+        if lookalikes and index in lookalikes.whole:
+            return sight, "does not show the robot"
+        return sight, f"does not show both the {name} and the robot"
 
     def warm_up(self) -> None:
         manifest = self.model.manifest
@@ -50,11 +71,6 @@ class Steering:
         sight = self.see(blank, Query(name, self._language.embeddings(name)[0]))
         planner = self._planner(name, self._memories[name].states[-1], np.random.default_rng(0))
         planner.decide(StateFilter(self.model, sight, manifest.action.middle).history(), 0)
-
-    def needed(self, name: str) -> str:
-        """What has to be in the picture."""
-        has_robot = any(part.role == "robot" for part in self.model.manifest.parts)
-        return f"the {name}" + " and the robot" * has_robot
 
     def _planner(self, name: str, goal: Array, rng: np.random.Generator) -> Planner:
         memory, settings = self._memories[name], self.settings
@@ -66,13 +82,16 @@ class Steering:
 
 
 class SteeringTask:
-    def __init__(self, family: Steering, query: Query, goal: Array, planner: Planner) -> None:
+    def __init__(self, family: Steering, query: Query, goal: Sight, planner: Planner) -> None:
         self._family, self._query, self._planner = family, query, planner
         self._manifest, self._arrival = family.model.manifest, family.settings.arrival
         self._is_object = roles(self._manifest.parts)
         tolerances = self._arrival.object_tolerance, self._arrival.robot_tolerance or np.inf
-        self._term = At(query.name, goal, 1 / np.where(self._is_object, *tolerances))
+        self._term = At(query.name, goal.state, 1 / np.where(self._is_object, *tolerances))
+        self._goal_std = float(np.linalg.norm(goal.spread * self._term.scale))  # in tolerances
         self._visibility = VisibilityMonitor(family.model, family.settings.covered_s)
+        self._lookalikes = family.lookalikes()
+        self._wiring = WiringMonitor(family.model) if self._manifest.family == "compact" else None
         self._sight: Sight | None = None
         self._history: History
         self._decision: Decision | None = None
@@ -86,18 +105,27 @@ class SteeringTask:
         name, step_s = self._query.name, self._manifest.action.step_s
         steps = max(observation.elapsed_s / step_s, 1e-3)
         self._step += steps if self._sight else 0
-        self._sight = self._family.see(next(iter(observation.images.values())), self._query)
+        place = (
+            self._places(self._history.states[-1:], "object").mean((0, 1))
+            if self._visibility.filter and self._lookalikes
+            else None
+        )
+        frame = next(iter(observation.frames.values()))
+        self._sight, missing = self._family.find(frame, self._query, self._lookalikes, place)
         self._visibility.update(self._sight, observation.applied, steps)
         if not self._visibility.filter:
-            return Scene({}, lost=self._family.needed(name))
+            return Scene({}, lost=f"the camera {missing}")
         self._history = self._visibility.filter.history(observation.meanwhile, observation.delay_s / step_s)
-        return Scene({name: Entity(name, self._history.states[-1], seen=not self._visibility.covered_s)})
+        entity = Entity(name, self._history.states[-1], seen=not self._visibility.covered_s)
+        return Scene({name: entity}, surprise=self._miswiring(self._sight, observation.applied))
 
     def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
         manifest, history, leeway = self._manifest, self._history, self._arrival.leeway
         placed = np.linalg.norm(self._term.residual(history.states[-1])[self._is_object]) < leeway
         self._placed_s = self._placed_s + elapsed_s if placed else 0
         is_near = self._is_near(history.states[-1], leeway, idle_s)
+        if is_near and self._goal_std >= self._arrival.near_miss:
+            self.obstacle = f"the goal image hides too much of the {self._query.name} or the robot to confirm arrival"
         if was_resting or not is_near:
             return is_near
         # It must also stay: an arm that sweeps through the goal has not arrived.
@@ -123,16 +151,23 @@ class SteeringTask:
         targets = self._places(self._decision.target[None])[:, 0] if self._decision else np.zeros((0, 2))
         return Overlay(attention.max(0), paths, targets, self._places(self._term.pose[None])[:, 0])
 
+    def _miswiring(self, sight: Sight, applied: Array) -> str:
+        fault = self._wiring and self._wiring.update(self._step, sight, applied)
+        return f"{fault}: check the robot's wiring and channels, and that the picture is not mirrored" if fault else ""
+
     def _is_near(self, state: Array, margin: float, idle_s: float) -> bool:
         errors = self._term.residual(state)
         if min(idle_s, self._placed_s) > self._arrival.obstructed_s:
             errors = errors[self._is_object]
-        is_polished = idle_s > self._arrival.polish_s
-        return bool(np.linalg.norm(errors) < margin * (self._arrival.near_miss if is_polished else 1))
+        near_miss = max(1, self._arrival.near_miss**2 - self._goal_std**2) ** 0.5
+        return bool(np.linalg.norm(errors) < margin * (near_miss if idle_s > self._arrival.polish_s else 1))
 
-    def _places(self, states: Array) -> Array:
+    def _places(self, states: Array, role: str | None = None) -> Array:
         """(P, T, 2): where the parts that have a place in the picture are in the states (T, D)."""
         parts = self._manifest.parts
         starts = np.cumsum([0, *(part.size for part in parts)])
-        places = [states[:, start : start + 2] for part, start in zip(parts, starts, strict=False) if part.located]
+        wanted = [
+            start for part, start in zip(parts, starts, strict=False) if part.located and role in (None, part.role)
+        ]
+        places = [states[:, start : start + 2] for start in wanted]
         return np.reshape(places, (len(places), len(states), 2))

@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from configwm_core.arrays import Array, Image
+from configwm_core.arrays import Array
 from configwm_core.goals.terms import Goal
-from configwm_core.scene import Observation, Overlay, Scene
+from configwm_core.scene import Frame, Observation, Overlay, Scene
 from configwm_core.status import Status
 
 
@@ -43,11 +43,11 @@ class Task(Protocol):
 
 
 class Family(Protocol):
-    def begin(self, query: str, goal_images: dict[str, Image], rng: np.random.Generator) -> Task:
+    def begin(self, query: str, goal: dict[str, Frame], rng: np.random.Generator) -> Task:
         """Raises `UnknownQuery` or `Refusal`."""
         ...
 
-    def encode(self, image: Image, query: str) -> Array: ...
+    def encode(self, frame: Frame, query: str) -> Array: ...
 
     def warm_up(self) -> None:
         """Do the work of one frame, on a blank picture."""

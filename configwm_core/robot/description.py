@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from configwm_core.actions import ActionSpec, Channel
+from configwm_core.arrays import WHOLE, Crop
 from configwm_core.errors import InputError
-from configwm_core.pixels import WHOLE, Crop
 from configwm_core.robot.arm import Arm, Box, Topic, read_urdf
 from configwm_core.robot.channels import BASE_FIELDS, Axis, Command
 from configwm_core.robot.coverage import check_channels, check_urdf

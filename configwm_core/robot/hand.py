@@ -117,6 +117,13 @@ class Hand:
             action[channels] += change / max(1, (np.abs(change) / self._max_change[channels]).max())
         return action
 
+    def furthest_off(self, action: Array, joints: Array, miss: Array) -> int:
+        """The channel to blame for a hand that has strayed by `miss` (3,)."""
+        tool = self.tool
+        if tool.twist_channels:
+            return tool.twist_channels[int(np.abs(miss).argmax())]
+        return tool.position_channels[int(np.abs(action[tool.position_channels] - joints[tool.chain_joints]).argmax())]
+
     def _target(self, action: Array) -> Array:
         assert self.tool.kinematics
         return self.tool.kinematics.pose(action[self.tool.position_channels] + self._offsets)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from configwm_core.arrays import Array, Image
+from configwm_core.arrays import WHOLE, Array, Image
 from configwm_core.errors import InputError
 from configwm_core.model.manifest import Manifest
-from configwm_core.pixels import WHOLE, as_image, crop
+from configwm_core.pixels import as_image, crop
 from configwm_core.robot.description import Robot
 
 Images = Image | Mapping[str, Image]  # the first camera's frame, or frames by camera name
@@ -23,7 +23,7 @@ class Sensors:
         if not self._arm:  # the other models use one camera, whatever it is called
             named = robot or recorded
             crops = {next(iter(named.fixed_cameras)) if named else "camera": next(iter(crops.values()), WHOLE)}
-        self._crops = crops
+        self._crops, self.cameras = crops, list(crops)
         self._joints = recorded.joints if recorded else ()
         self._measures = [axis.joint for axis in recorded.axes] if recorded else [None] * self._spec.size
 

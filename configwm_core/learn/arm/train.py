@@ -1,6 +1,7 @@
 """Training an arm's model. The checks that can end it early come first, since they take seconds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +20,7 @@ from configwm_core.learn.arm.moves import Moves, find_moves
 from configwm_core.learn.arm.play import Play, read_play
 from configwm_core.learn.folder import export, seal
 from configwm_core.learn.loop import Schedule, fit
+from configwm_core.learn.view import learn_views
 from configwm_core.model.arm_fit import ArmFit
 from configwm_core.model.language import write_language
 from configwm_core.model.manifest import FIT, Manifest
@@ -72,8 +74,9 @@ def train_arm(datasets: Sequence[Dataset], work: Path, settings: ArmTrainingSett
         write_language(folder, play.objects)
         examples = read_examples(play, found, arm, motion.poses[:, :3], settings.image_size, settings.encoder.frames)
         learn_encoder(examples, arm, settings, work)
+        learn_views(datasets, manifest, folder)
         seal(folder, manifest := manifest.model_copy(update={"workspace": motion.workspace()}))
-        report.check_skill(checks, motion, found.moves[::HELD_OUT], arm, Detector(WorldModel(folder, "cpu"), arm))
+        check_held_out(play, tool, found, checks, WorldModel(folder, "cpu"))
         report.advise(checks, motion, found.moves, arm)
     seal(folder, manifest.model_copy(update={"verdict": checks.verdict, "problems": tuple(checks.problems)}))
     return checks.as_dict()
@@ -94,7 +97,7 @@ def fit_and_check(play: Play, tool: Tool, found: Moves, checks: report.Report) -
     if checks.faults:
         return None
 
-    others = [move for index, move in enumerate(moves) if index % HELD_OUT]
+    others = _not_held_out(found).moves
     error = geometry.error_m(play, tool, moves[::HELD_OUT], geometry.calibrate(play, tool, found, others))
     whole = geometry.calibrate(play, tool, found, moves)
     width = np.median(whole.widths[[move.object for move in moves]])
@@ -115,6 +118,19 @@ def fit_and_check(play: Play, tool: Tool, found: Moves, checks: report.Report) -
     report.check_dynamics(checks, motion)
     report.check_tilt(checks, motion, moves)
     return None if checks.faults else (motion, fit_arm(motion, found, whole))
+
+
+def check_held_out(play: Play, tool: Tool, found: Moves, checks: report.Report, model: WorldModel) -> None:
+    """Try a skill and a calibration on moves that they were not fitted to."""
+    others = _not_held_out(found)
+    calibrated = geometry.calibrate(play, tool, found, others.moves)
+    motion = Motion(play, fit_hand(play, tool, others.moves, calibrated))
+    arm = fit_arm(motion, others, calibrated)
+    report.check_skill(checks, motion, found.moves[::HELD_OUT], arm, Detector(model, arm))
+
+
+def _not_held_out(found: Moves) -> Moves:
+    return replace(found, moves=[move for index, move in enumerate(found.moves) if index % HELD_OUT])
 
 
 def learn_encoder(examples: list[Example], arm: ArmFit, settings: ArmTrainingSettings, work: Path) -> None:

@@ -1,0 +1,203 @@
+"""What the agent does when the camera, the light, the objects or the wiring are not those that it learned.
+
+    python benchmarks/disturbances.py [--episodes 20] [--seed 40] [--worlds push_t,so101] [--only shift]
+
+Each goal image is taken before the disturbance. The camera really moves: no picture is warped.
+"""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import cv2
+import numpy as np
+import typer
+from joblib import Parallel, delayed
+
+import configwm_sim  # chooses MuJoCo's renderer, so it comes first
+from configwm_core.agent import Agent
+from configwm_core.evaluation.episode import FINAL, MAX_EPISODES
+from configwm_core.evaluation.report import markdown
+from configwm_core.status import Status
+
+# isort: split
+import mujoco
+
+WORLDS = "push_t,push_t_table,two_room,cube,reacher,so101"
+DISTRACTORS, OFFSET, LIMIT_S, LOST_S = 2, 25, 30, 5
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    shift: float = 0  # of the picture's width, in any direction
+    turn: float = 0  # degrees, either way
+    zoom: float = 1
+    gain: tuple[float, float, float] = (1, 1, 1)
+    wiring: str = ""  # reversed or swapped
+    thing: str = ""  # absent; or in the target's colour a disc or a square in its place, or a twin beside it
+
+
+EXPOSURES = {f"exposure {gain}x": Disturbance(gain=(gain,) * 3) for gain in (0.4, 0.5, 0.7, 1.3, 1.5, 1.6)}
+CASTS = {"cool cast": Disturbance(gain=(0.7, 0.9, 1.2)), "warm cast": Disturbance(gain=(1.2, 0.95, 0.7))}
+SWEEP = {
+    "none": Disturbance(),
+    **{f"shift {share:.0%}": Disturbance(shift=share) for share in (0.02, 0.05, 0.1, 0.25)},
+    **{f"turn {degrees} degrees": Disturbance(turn=degrees) for degrees in (2, 5, 15)},
+    **{f"zoom {zoom}x": Disturbance(zoom=zoom) for zoom in (0.93, 1.07)},
+    **EXPOSURES,
+    **CASTS,
+    **{f"absent, {name}": Disturbance(gain=it.gain, thing="absent") for name, it in (EXPOSURES | CASTS).items()},
+    **{thing: Disturbance(thing=thing) for thing in ("disc", "square", "twin")},
+    **{f"{wiring} channels": Disturbance(wiring=wiring) for wiring in ("reversed", "swapped")},
+}
+
+
+class Disturbed:
+    """One episode of a world under a disturbance."""
+
+    def __init__(self, env: Any, disturbance: Disturbance, seed: int) -> None:
+        self._env, self._how, self._rng = env, disturbance, np.random.default_rng(seed)
+        self._camera = env.model.camera(0)
+        self._home = [array.copy() for array in (self._camera.pos, self._camera.quat, self._camera.fovy)]
+        self.is_arm = hasattr(env, "tasks")
+        _, self.info = env.reset(seed=seed, options={"task": "move"} if self.is_arm else {"offset": OFFSET})
+        self._geoms = np.flatnonzero(self._is_target())
+        self._channels = self._rng.permutation(2)
+        self._patch = self._lookalike() if disturbance.thing in ("disc", "square", "twin") else None
+        self._move_camera()
+
+    def picture(self) -> np.ndarray:
+        picture = self._without_target() if self._how.thing in ("absent", "disc", "square") else self._env.render()
+        if self._patch:
+            picture = np.where(self._patch[0][..., None], self._patch[1], picture)
+        return cv2.transform(picture, np.diag(self._how.gain))
+
+    def obey(self, action: np.ndarray) -> None:
+        action, (one, other) = action.copy(), self._channels
+        if self._how.wiring == "reversed":
+            action[one] *= -1
+        elif self._how.wiring == "swapped":
+            action[[one, other]] = action[[other, one]]
+        self._env.advance(action)
+
+    def close(self) -> None:
+        self._camera.pos, self._camera.quat, self._camera.fovy = self._home
+
+    def _is_target(self) -> np.ndarray:
+        env, name = self._env, self.info["query"].removeprefix("the ")
+        bodies = [name] if self.is_arm else env.object_bodies[env.objects.index(name)]
+        return np.isin(env.model.geom_bodyid, [env.model.body(body).id for body in bodies])
+
+    def _without_target(self) -> np.ndarray:
+        groups = self._env.model.geom_group
+        before, groups[self._geoms] = groups[self._geoms], 5  # a group that is not drawn
+        picture = self._env.render()
+        groups[self._geoms] = before
+        return picture
+
+    def _lookalike(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which pixels it covers, and their colours. A twin is the target as the goal image shows it."""
+        picture = self._env.render()
+        mask = cv2.absdiff(picture, self._without_target()).max(2) > 40
+        if self._how.thing == "twin":
+            shifts = self._rng.integers(-picture.shape[0] // 2, picture.shape[0] // 2, (200, 2))
+            rows, columns = np.nonzero(mask)
+            reach = 1.3 * max(np.ptp(rows), np.ptp(columns)) if mask.any() else 0
+            for down, right in shifts if mask.any() else ():
+                is_inside = 8 < min(rows.min() + down, columns.min() + right)
+                is_inside &= rows.max() + down < len(mask) - 8 and columns.max() + right < mask.shape[1] - 8
+                if is_inside and np.hypot(down, right) > reach / 2:
+                    return np.roll(mask, (down, right), (0, 1)), np.roll(picture, (down, right), (0, 1))
+            return np.zeros_like(mask), picture
+        centre = np.argwhere(mask).mean(0) if mask.any() else np.zeros(2)
+        offsets = np.abs(np.indices(mask.shape).transpose(1, 2, 0) - centre)
+        disc, square = np.square(offsets).sum(2) < mask.sum() / np.pi, offsets.max(2) < mask.sum() ** 0.5 / 2
+        colour = np.median(picture[mask], 0).astype(np.uint8) if mask.any() else picture
+        return disc if self._how.thing == "disc" else square, colour
+
+    def _move_camera(self) -> None:
+        camera, how, env = self._camera, self._how, self._env
+        angle, width = self._rng.uniform(0, 2 * np.pi), env.size[1] / env.size[0] if self.is_arm else 1
+        right, up = how.shift * width * np.array([np.cos(angle), np.sin(angle)])
+        half_view = np.tan(np.radians(camera.fovy[0]) / 2)
+        turn = np.append(
+            np.arctan(2 * half_view * np.array([up, -right])), np.radians(how.turn) * self._rng.choice([-1, 1])
+        )
+        camera.fovy = 2 * np.degrees(np.arctan(half_view / how.zoom))
+        mujoco.mju_quatIntegrate(camera.quat, turn, 1)
+        mujoco.mj_camlight(env.model, env.data)
+
+
+def attempt(env: Any, agent: Agent, disturbance: Disturbance, seed: int) -> dict[str, Any]:
+    with closing(Disturbed(env, disturbance, seed)) as world:
+        agent.set_task(world.info["query"], world.info["goal_image"])
+        step_s, applied, driven, lost = env.action_spec.step_s, world.info.get("joints"), 0, 0
+        applied = env.action_spec.rest(env.action_spec.middle) if applied is None else applied
+        for _ in range(round(LIMIT_S / step_s)):
+            plan = agent.step(world.picture(), applied, joints=env.info().get("joints"))
+            lost = lost + step_s if plan.status is Status.TARGET_LOST else 0
+            if plan.status in (*FINAL, Status.FAULT) or lost > LOST_S:  # as the planner node does
+                break
+            world.obey(applied := plan.actions[0])
+            driven += not plan.resting
+    is_reached, is_there = plan.status is Status.REACHED, env.info()["success"]
+    return {
+        "seed": seed,
+        "settled": is_reached and is_there,
+        "false reached": is_reached and not is_there,
+        "wrong object": bool(disturbance.thing) and driven > 0 and not (world.is_arm and not agent_took(plan, world)),
+        "driven_s": driven * step_s,
+        "status": str(plan.status),
+        "reason": plan.reason,
+    }
+
+
+def agent_took(plan: Any, world: Disturbed) -> bool:
+    """An arm may withdraw to look for an object. It has taken something for it only if that is in its scene."""
+    return bool(plan.scene) and world.info["query"].removeprefix("the ") in plan.scene.objects
+
+
+def run(world: str, name: str, seeds: range) -> list[dict[str, Any]]:
+    with closing(configwm_sim.make(world, 0 if world in ("so101", "push_t_table") else DISTRACTORS)) as env:
+        agent, outcomes = Agent.load(env.model_name, **getattr(env, "agent_settings", {})), []
+        for seed in seeds:
+            agent.reseed(seed)
+            outcomes.append(attempt(env, agent, SWEEP[name], seed))
+        return outcomes
+
+
+def main(episodes: int = 20, seed: int = 40, worlds: str = WORLDS, only: str = "", explain: bool = False) -> None:
+    names, chosen = [name for name in SWEEP if any(name.startswith(it) for it in only.split(","))], worlds.split(",")
+    seeds, cases = range(seed * MAX_EPISODES, seed * MAX_EPISODES + episodes), list(product(chosen, names))
+    results = dict(zip(cases, Parallel(-1)(delayed(run)(*case, seeds) for case in cases), strict=True))
+
+    def cell(world: str, name: str) -> str:
+        outcomes, how = results[world, name], SWEEP[name]
+        counts = Counter(key for outcome in outcomes for key, value in outcome.items() if value is True)
+        faults = [outcome["driven_s"] for outcome in outcomes if outcome["status"] == "fault"]
+        good = (
+            episodes - counts["wrong object"]
+            if how.thing
+            else sum(s < 1.51 for s in faults)
+            if how.wiring
+            else counts["settled"]
+        )
+        return f"{good}" + f" ({counts['false reached']} false)" * bool(counts["false reached"])
+
+    print(markdown(["Disturbance", *chosen], [[name, *(cell(world, name) for world in chosen)] for name in names]))
+    everything = [outcome for outcomes in results.values() for outcome in outcomes]
+    for key in ("false reached", "wrong object"):
+        print(f"{key}: {sum(outcome[key] for outcome in everything)} of {len(everything)}")
+    for case, outcomes in results.items() if explain else ():
+        ends = Counter(f"{it['status']} {it['reason'][-60:]}" for it in outcomes if not it["settled"])
+        print(
+            *case,
+            dict(ends),
+            [it["seed"] % MAX_EPISODES for it in outcomes if it["false reached"] or it["wrong object"]],
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,143 @@
+"""What a model keeps of how its recording looked, so that it notices another view, other light and look-alikes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from configwm_core.arrays import Array, Image
+from configwm_core.data.dataset import Dataset
+from configwm_core.model.manifest import Manifest
+from configwm_core.model.view import BACKGROUND, OTHER, View, write_views
+from configwm_core.perception.landmarks import SIDE, Landmarks, soften
+from configwm_core.perception.lookalikes import Lookalikes, Palette, blobs
+from configwm_core.pixels import shrink
+
+FRAMES, EPISODES = 1500, 150
+BACKGROUND_SIDE = 192
+SAME_COLOUR = 20  # grey levels
+STEADY, LEAST_CONTRAST = 0.7, 12  # the share of frames in which a place shows the background; grey levels
+PAIRS, STEADY_PLACES = 128, 100
+LEAST_MATCH, GOOD_MATCH = 0.65, 0.8  # of the recording's poorest, and of its usual
+LEAST_SPREAD = 0.3  # of the landmarks: any closer together, and one thing may hide them all
+MAX_MISTAKES = 0.01  # of the recording's frames, in which an object may be taken for a look-alike
+
+
+@dataclass(frozen=True)
+class Sample:
+    frame: Image  # at the background's side
+    masks: dict[int, Array]  # bool, at the model's side, by the object's number in the manifest
+
+
+def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -> None:
+    views = []
+    for camera in list(datasets[0].by_camera())[: None if manifest.family == "arm" else 1]:
+        width, height = manifest.sizes.get(camera, (1, 1))
+        left, top, right, bottom = manifest.robot.cameras[camera].crop if manifest.robot else (0, 0, 1, 1)
+        samples = _sample([dataset.by_camera()[camera] for dataset in datasets], manifest)
+        views.append(fit_view(samples, manifest, width * (right - left) / (height * (bottom - top))))
+    write_views(folder, views)
+
+
+def fit_view(samples: list[Sample], manifest: Manifest, aspect: float) -> View:
+    rng, side = np.random.default_rng(0), manifest.image_size
+    background = np.median([it.frame for it in samples[:: len(samples) // 100 + 1]], 0).astype(np.uint8)
+    known, softened = soften(background), np.array([soften(it.frame) for it in samples])
+    steadiness = (np.abs(softened - known).max(3) < SAME_COLOUR).mean(0)
+    is_steady = steadiness >= min(STEADY, np.median(steadiness))
+    steady = _places(rng.choice(np.argwhere(is_steady), STEADY_PLACES))
+    pictures = [shrink(it.frame, side) for it in samples]
+    colours, owners = _colours(pictures, samples, shrink(background, side), len(manifest.objects))
+    outlines = np.full((len(manifest.objects), 2, 2), np.nan)
+    zero = np.zeros(())
+    view = View(
+        background, np.array(aspect), steady, _pairs(known, is_steady, rng), zero, zero, colours, owners, outlines
+    )
+    if len(view.landmarks):
+        landmarks, is_spread = Landmarks(view), view.landmarks.std((0, 1)).max() > LEAST_SPREAD
+        matches = [landmarks.match(soft, np.zeros((1, 4)))[0] for soft in softened]
+        view = replace(
+            view, least_match=is_spread * LEAST_MATCH * np.min(matches), good_match=GOOD_MATCH * np.median(matches)
+        )
+    return replace(view, outlines=_outlines(view, pictures, samples))
+
+
+def _sample(datasets: Sequence[Dataset], manifest: Manifest) -> list[Sample]:
+    episodes = [(dataset, number) for dataset in datasets for number in dataset.labelled(1)]
+    episodes, samples = episodes[:: len(episodes) // EPISODES + 1], []
+    for dataset, number in episodes:
+        episode, labels = dataset.with_labels(number)
+        names = {manifest.objects.index(name): name for name in labels.objects if name in manifest.objects}
+        for at in np.unique(np.linspace(0, len(episode.frames) - 1, FRAMES // len(episodes)).astype(int)):
+            parts = {
+                index: labels.masks[at, labels.channels(name)[labels.robot_parts :]] for index, name in names.items()
+            }
+            masks = {index: shrink(masks.max(0), manifest.image_size) > 127 for index, masks in parts.items()}
+            samples.append(Sample(shrink(episode.frames[at], BACKGROUND_SIDE).copy(), masks))
+    return samples
+
+
+def _places(cells: Array) -> Array:
+    """From rows and columns (..., 2) of a softened picture."""
+    return ((cells[..., ::-1] + 0.5) * 2 / SIDE - 1).astype(np.float32)
+
+
+def _pairs(known: Array, is_steady: Array, rng: np.random.Generator) -> Array:
+    """Near places across the background's edges, the strongest of each neighbourhood first."""
+    first = rng.choice(np.argwhere(is_steady), 200_000)
+    second = (first + rng.integers(-3, 4, first.shape)).clip(0, SIDE - 1)
+    contrast = np.linalg.norm(known[tuple(first.T)] - known[tuple(second.T)], axis=1) * is_steady[tuple(second.T)]
+    strongest = np.argsort(-contrast)[: np.count_nonzero(contrast > LEAST_CONTRAST * 3**0.5)]
+    for size in (4, 2, 1):
+        chosen = strongest[np.unique(first[strongest] // size, axis=0, return_index=True)[1]]
+        if len(chosen) >= PAIRS:
+            break
+    chosen = rng.permutation(chosen[np.argsort(-contrast[chosen])[: 4 * PAIRS]])[:PAIRS]
+    return _places(np.stack([first[chosen], second[chosen]], 1)[: None if len(chosen) >= PAIRS // 8 else 0])
+
+
+def _colours(pictures: list[Image], samples: list[Sample], background: Image, count: int) -> tuple[Array, Array]:
+    """A few colours for the background, for each object, and for whatever else moves."""
+    pixels: dict[int, list[Array]] = {BACKGROUND: [background.reshape(-1, 3)]}
+    kernel = np.ones((3, 3), np.uint8)
+    for picture, sample in zip(pictures, samples, strict=True):
+        rest = cv2.absdiff(picture, background).max(2) > SAME_COLOUR
+        for index, mask in sample.masks.items():
+            pixels.setdefault(index, []).append(picture[cv2.erode(mask.view(np.uint8), kernel) > 0])
+            rest &= cv2.dilate(mask.view(np.uint8), kernel) == 0
+        pixels.setdefault(OTHER, []).append(picture[cv2.erode(rest.view(np.uint8), kernel) > 0])
+    colours, owners = [], []
+    for owner, rows in pixels.items():
+        own, wanted = np.concatenate(rows).astype(np.float32), 3 if owner >= 0 else 6
+        if len(own) >= 10 * wanted:
+            cv2.setRNGSeed(0)
+            until = (cv2.TERM_CRITERIA_MAX_ITER, 20, 0)
+            colours += list(cv2.kmeans(own[:: len(own) // 9000 + 1], wanted, None, until, 1, cv2.KMEANS_PP_CENTERS)[2])  # type: ignore[call-overload]
+            owners += [owner] * wanted
+    return np.array(colours), np.array(owners)
+
+
+def _outlines(view: View, pictures: list[Image], samples: list[Sample]) -> Array:
+    """How each object's patch of colour looks in the open. One that its own recording would refuse gets none."""
+    palette, outlines = Palette(view.colours, view.owners), view.outlines.copy()
+    measures: dict[int, list[tuple[float, float]]] = {}
+    for picture, sample in zip(pictures, samples, strict=True):
+        owners = palette(picture)
+        for index, mask in sample.masks.items():
+            for blob in blobs(owners, index, 0.4 * mask.mean()):
+                if mask[blob.mask > 0].mean() > 0.5 and blob.is_in_the_open(owners):
+                    measures.setdefault(index, []).append((blob.area, blob.sprawl))
+    for index, rows in measures.items():
+        outlines[index] = np.quantile(rows, [0.02, 0.99], axis=0).T if len(rows) >= 10 else np.nan
+    lookalikes = Lookalikes(replace(view, outlines=outlines.copy()), palette)
+    for index in measures:
+        mistakes = []
+        for picture, sample in zip(pictures, samples, strict=True):
+            if index in sample.masks:
+                changed = (lookalikes.remove(picture, {index: None}) != picture).any()
+                mistakes.append(changed or bool(lookalikes.ambiguous))
+        if np.mean(mistakes) > MAX_MISTAKES:
+            outlines[index] = np.nan
+    return outlines

@@ -1,0 +1,36 @@
+"""view.npz: how each camera's picture looked in the recording. Places run from -1 to 1 across the cropped picture."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from configwm_core.arrays import Array, load_arrays, save_arrays
+from configwm_core.model.manifest import Manifest
+
+VIEW = "view.npz"
+BACKGROUND, OTHER = -1, -2  # owners of colours, beside the objects' numbers
+
+
+@dataclass(frozen=True)
+class View:
+    background: Array  # uint8 RGB square: the scene without what moves in it
+    aspect: Array  # () the picture's width over its height, before it was squeezed
+    steady: Array  # (M, 2) places that usually show the background
+    landmarks: Array  # (N, 2, 2) pairs of such places that differ in colour; none in a featureless scene
+    least_match: Array  # () the share of landmarks below which this is not the recording's view
+    good_match: Array  # () and above which no other is searched for
+    colours: Array  # (C, 3) of everything in the recording
+    owners: Array  # (C,) the object that each belongs to, or BACKGROUND or OTHER
+    outlines: Array  # (K, 2, 2) the least and most area and sprawl of each object; nan if colour does not identify it
+
+
+def write_views(folder: Path, views: list[View]) -> None:
+    arrays = {f"{name}_{index}": array for index, view in enumerate(views) for name, array in vars(view).items()}
+    save_arrays(folder / VIEW, **arrays)
+
+
+def read_views(folder: Path, manifest: Manifest) -> list[View]:
+    """One for each camera that the model uses; or none, for a model that was trained without them."""
+    if VIEW not in manifest.files:
+        return []
+    stored, names = load_arrays(folder / VIEW), [field.name for field in fields(View)]
+    return [View(*(stored[f"{name}_{index}"] for name in names)) for index in range(len(stored) // len(names))]

@@ -1,0 +1,89 @@
+"""Each frame as the camera of the recording would have shown it: from the same place, and in the same light."""
+
+import math
+
+import cv2
+import numpy as np
+
+from configwm_core.arrays import Array, Image
+from configwm_core.model.view import View
+from configwm_core.perception.landmarks import Landmarks, matrices, move, sample, soften
+from configwm_core.perception.light import Relighting, measure_gain, overexposure
+from configwm_core.pixels import shrink
+from configwm_core.scene import Frame
+
+SAME_LIGHT = 0.05  # of a gain's logarithm
+JOLT = 0.2  # a camera that is bumped loses this much of its match at once; a robot hides landmarks little by little
+BETTER, CONVINCING = 0.12, 0.3  # by how much another motion must match better, and how well
+SEARCH_EVERY_S, RELIGHT_EVERY_S = 1.0, 0.5
+
+
+class Registration:
+    """One camera's motion and gain. Frames pass untouched while neither has changed."""
+
+    def __init__(self, view: View, side: int) -> None:
+        self._view, self._side = view, side
+        self._landmarks = Landmarks(view) if len(view.landmarks) else None
+        self._known = sample(view.background, view.steady[None])[0]
+        self._match = 1.0
+        self._searched_s = self._relit_s = math.inf  # ago
+        self._relighting: Relighting | None = None
+        self.motion = np.zeros(4)
+        self.unknown_s = 0.0  # how long the landmarks have not shown
+
+    def correct(self, image: Image, elapsed_s: float = math.inf, careful: bool = True) -> Frame:
+        """Measure motion and gain, and undo them. A `careful` look also finds a camera that has crept."""
+        pixels = shrink(image, self._side)
+        self._searched_s += elapsed_s
+        self._relit_s += elapsed_s
+        self._meter(pixels)
+        if self._landmarks:
+            self._align(self._landmarks, soften(pixels), careful)
+        self.unknown_s = self.unknown_s + elapsed_s if self._match < self._view.least_match else 0
+        return self.apply(image) if self._relighting or self.motion.any() else Frame(image, pixels)
+
+    def apply(self, image: Image) -> Frame:
+        """Undo the motion and gain that were last measured."""
+        relighting, motion = self._relighting, self.motion
+        if relighting or motion.any():
+            image = shrink(image, 2 * self._side)
+        if relighting:
+            image = relighting(image)
+        if motion.any():
+            image = self._warp(image, motion)
+        return Frame(image, shrink(image, self._side))
+
+    def _meter(self, pixels: Image) -> None:
+        view, present = self._view, self._relighting.gain if self._relighting else np.ones(3)
+        places = move(view.steady, self.motion[None], float(view.aspect)) if self.motion.any() else view.steady[None]
+        gain, is_clipped = measure_gain(sample(pixels, places)[0], self._known)
+        if is_clipped.any():
+            if self._relit_s < RELIGHT_EVERY_S:
+                return
+            gain, self._relit_s = overexposure(pixels, view.colours, gain, is_clipped), 0
+        if np.abs(np.log(gain / present)).max() > SAME_LIGHT:
+            is_usual = np.abs(np.log(gain)).max() < SAME_LIGHT
+            self._relighting = None if is_usual else Relighting(gain, view.colours)
+            if self._landmarks:
+                self._landmarks.relight(np.ones(3) if is_usual else gain)
+
+    def _align(self, landmarks: Landmarks, soft: Array, careful: bool) -> None:
+        before, (match, unmoved) = self._match, landmarks.match(soft, np.array([self.motion, np.zeros(4)]))
+        if unmoved > max(match, CONVINCING):
+            self.motion, match = np.zeros(4), unmoved
+        is_due = (careful or self.unknown_s) and self._searched_s >= SEARCH_EVERY_S
+        if match < self._view.good_match and (is_due or match < before - JOLT):
+            motion, self._searched_s = landmarks.search(soft), 0
+            if (found := landmarks.match(soft, motion[None])[0]) > max(
+                match + BETTER, CONVINCING, self._view.least_match
+            ):
+                self.motion, match = motion, found
+        self._match = match
+
+    def _warp(self, image: Image, motion: Array) -> Image:
+        """What the camera no longer sees is filled in with the background."""
+        half, affine = len(image) / 2, matrices(motion[None], float(self._view.aspect))[0]
+        affine[:, 2] = (affine[:, 2] + 1) * half - 0.5 + affine[:, :2].sum(1) * (0.5 - half)
+        canvas = cv2.resize(self._view.background, image.shape[:2])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, affine, image.shape[:2], canvas, flags, cv2.BORDER_TRANSPARENT)
