@@ -1,11 +1,10 @@
 """What the agent does when the camera, the light, the objects or the wiring are not those that it learned.
 
-    python benchmarks/disturbances.py [--episodes 20] [--seed 40] [--worlds push_t,so101] [--only shift]
+    python benchmarks/disturbances.py [--episodes 10] [--seed 40] [--worlds push_t,so101] [--only shift]
 
 Each goal image is taken before the disturbance. The camera really moves: no picture is warped.
 """
 
-from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
@@ -26,7 +25,7 @@ from configwm_core.status import Status
 import mujoco
 
 WORLDS = "push_t,push_t_table,two_room,cube,reacher,so101"
-DISTRACTORS, OFFSET, LIMIT_S, LOST_S = 2, 25, 30, 5
+DISTRACTORS, OFFSET, LIMIT_S, LOST_S, FAULT_S = 2, 25, 30, 5, 1.5
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,7 @@ class Disturbed:
         self._home = [array.copy() for array in (self._camera.pos, self._camera.quat, self._camera.fovy)]
         self.is_arm = hasattr(env, "tasks")
         _, self.info = env.reset(seed=seed, options={"task": "move"} if self.is_arm else {"offset": OFFSET})
+        self.name = self.info["query"].removeprefix("the ")
         self._geoms = np.flatnonzero(self._is_target())
         self._channels = self._rng.permutation(2)
         self._patch = self._lookalike() if disturbance.thing in ("disc", "square", "twin") else None
@@ -86,7 +86,7 @@ class Disturbed:
         self._camera.pos, self._camera.quat, self._camera.fovy = self._home
 
     def _is_target(self) -> np.ndarray:
-        env, name = self._env, self.info["query"].removeprefix("the ")
+        env, name = self._env, self.name
         bodies = [name] if self.is_arm else env.object_bodies[env.objects.index(name)]
         return np.isin(env.model.geom_bodyid, [env.model.body(body).id for body in bodies])
 
@@ -98,7 +98,7 @@ class Disturbed:
         return picture
 
     def _lookalike(self) -> tuple[np.ndarray, np.ndarray]:
-        """Which pixels it covers, and their colours. A twin is the target as the goal image shows it."""
+        """Which pixels it covers, and their colours. A twin is a shifted copy of the target."""
         picture = self._env.render()
         mask = cv2.absdiff(picture, self._without_target()).max(2) > 40
         if self._how.thing == "twin":
@@ -106,7 +106,7 @@ class Disturbed:
             rows, columns = np.nonzero(mask)
             reach = 1.3 * max(np.ptp(rows), np.ptp(columns)) if mask.any() else 0
             for down, right in shifts if mask.any() else ():
-                is_inside = 8 < min(rows.min() + down, columns.min() + right)
+                is_inside = min(rows.min() + down, columns.min() + right) > 8
                 is_inside &= rows.max() + down < len(mask) - 8 and columns.max() + right < mask.shape[1] - 8
                 if is_inside and np.hypot(down, right) > reach / 2:
                     return np.roll(mask, (down, right), (0, 1)), np.roll(picture, (down, right), (0, 1))
@@ -138,25 +138,21 @@ def attempt(env: Any, agent: Agent, disturbance: Disturbance, seed: int) -> dict
         for _ in range(round(LIMIT_S / step_s)):
             plan = agent.step(world.picture(), applied, joints=env.info().get("joints"))
             lost = lost + step_s if plan.status is Status.TARGET_LOST else 0
-            if plan.status in (*FINAL, Status.FAULT) or lost > LOST_S:  # as the planner node does
+            if plan.status in FINAL or lost > LOST_S:  # as the planner node does
                 break
             world.obey(applied := plan.actions[0])
             driven += not plan.resting
     is_reached, is_there = plan.status is Status.REACHED, env.info()["success"]
+    is_taken = world.name in plan.scene.objects if plan.scene else False  # an arm may withdraw to look for it
     return {
         "seed": seed,
         "settled": is_reached and is_there,
         "false reached": is_reached and not is_there,
-        "wrong object": bool(disturbance.thing) and driven > 0 and not (world.is_arm and not agent_took(plan, world)),
+        "wrong object": bool(disturbance.thing) and (is_taken if world.is_arm else driven > 0),
         "driven_s": driven * step_s,
         "status": str(plan.status),
         "reason": plan.reason,
     }
-
-
-def agent_took(plan: Any, world: Disturbed) -> bool:
-    """An arm may withdraw to look for an object. It has taken something for it only if that is in its scene."""
-    return bool(plan.scene) and world.info["query"].removeprefix("the ") in plan.scene.objects
 
 
 def run(world: str, name: str, seeds: range) -> list[dict[str, Any]]:
@@ -168,35 +164,28 @@ def run(world: str, name: str, seeds: range) -> list[dict[str, Any]]:
         return outcomes
 
 
-def main(episodes: int = 20, seed: int = 40, worlds: str = WORLDS, only: str = "", explain: bool = False) -> None:
-    names, chosen = [name for name in SWEEP if any(name.startswith(it) for it in only.split(","))], worlds.split(",")
-    seeds, cases = range(seed * MAX_EPISODES, seed * MAX_EPISODES + episodes), list(product(chosen, names))
+def is_good(outcome: dict[str, Any], disturbance: Disturbance) -> bool:
+    if disturbance.wiring:
+        return outcome["status"] == "fault" and outcome["driven_s"] < FAULT_S + 1e-6
+    return not outcome["wrong object"] if disturbance.thing else outcome["settled"]
+
+
+def cell(outcomes: list[dict[str, Any]], disturbance: Disturbance) -> str:
+    good, false = sum(is_good(it, disturbance) for it in outcomes), sum(it["false reached"] for it in outcomes)
+    return f"{good}" + f" ({false})" * bool(false) if outcomes else ""
+
+
+def main(episodes: int = 10, seed: int = 40, worlds: str = WORLDS, only: str = "") -> None:
+    """A cell counts the episodes that ended as they should, and in brackets those that said `reached` falsely."""
+    names, chosen = [name for name in SWEEP if name.startswith(tuple(only.split(",")))], worlds.split(",")
+    seeds = range(seed * MAX_EPISODES, seed * MAX_EPISODES + episodes)
+    cases = [case for case in product(chosen, names) if case != ("two_room", "disc")]  # that would be the ball itself
     results = dict(zip(cases, Parallel(-1)(delayed(run)(*case, seeds) for case in cases), strict=True))
-
-    def cell(world: str, name: str) -> str:
-        outcomes, how = results[world, name], SWEEP[name]
-        counts = Counter(key for outcome in outcomes for key, value in outcome.items() if value is True)
-        faults = [outcome["driven_s"] for outcome in outcomes if outcome["status"] == "fault"]
-        good = (
-            episodes - counts["wrong object"]
-            if how.thing
-            else sum(s < 1.51 for s in faults)
-            if how.wiring
-            else counts["settled"]
-        )
-        return f"{good}" + f" ({counts['false reached']} false)" * bool(counts["false reached"])
-
-    print(markdown(["Disturbance", *chosen], [[name, *(cell(world, name) for world in chosen)] for name in names]))
+    lines = [[name, *(cell(results.get((world, name), []), SWEEP[name]) for world in chosen)] for name in names]
+    print(markdown(["Disturbance", *chosen], lines))
     everything = [outcome for outcomes in results.values() for outcome in outcomes]
     for key in ("false reached", "wrong object"):
         print(f"{key}: {sum(outcome[key] for outcome in everything)} of {len(everything)}")
-    for case, outcomes in results.items() if explain else ():
-        ends = Counter(f"{it['status']} {it['reason'][-60:]}" for it in outcomes if not it["settled"])
-        print(
-            *case,
-            dict(ends),
-            [it["seed"] % MAX_EPISODES for it in outcomes if it["false reached"] or it["wrong object"]],
-        )
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from configwm_core.agent import Agent
 from configwm_core.evaluation.episode import Trial
 from configwm_core.evaluation.runner import evaluate
 from configwm_core.model.manifest import locate
+from configwm_core.model.view import VIEW
 from configwm_core.status import Status
 
 HERE = Path(__file__).parent
@@ -33,8 +34,10 @@ def key(*things: Any) -> str:
 
 
 def trial_key(trial: Trial) -> str:
-    """A manifest holds the digest of each of the model's files, and its agent's settings."""
-    return key(json.loads((locate(trial.model) / "manifest.json").read_bytes()), trial.model_dump(exclude={"model"}))
+    """From the digests of the model's networks and memory, and its agent's settings."""
+    manifest = json.loads((locate(trial.model) / "manifest.json").read_bytes())
+    manifest["files"].pop(VIEW, None)
+    return key(manifest, trial.model_dump(exclude={"model"}))
 
 
 def moves_for_absent(trial: Trial, seeds: list[int]) -> list[tuple[bool, bool]]:

@@ -17,7 +17,7 @@ from configwm_core.status import Status
 MAX_EPISODES = 10_000
 HOLD_S = 1.0
 DETOUR, STALL, STALL_STEPS = 0.5, 0.25, 50  # Anchored Planning's: tolerances, tolerances, steps
-FINAL = (Status.REACHED, Status.STALLED, Status.TIMED_OUT)
+FINAL = (Status.REACHED, Status.STALLED, Status.TIMED_OUT, Status.FAULT)
 
 
 class Trial(Settings):

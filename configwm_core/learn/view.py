@@ -10,7 +10,7 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Dataset
 from configwm_core.model.manifest import Manifest
-from configwm_core.model.view import BACKGROUND, OTHER, View, write_views
+from configwm_core.model.view import OTHER, View, write_views
 from configwm_core.perception.landmarks import SIDE, Landmarks, soften
 from configwm_core.perception.lookalikes import Lookalikes, Palette, blobs
 from configwm_core.pixels import shrink
@@ -100,7 +100,7 @@ def _pairs(known: Array, is_steady: Array, rng: np.random.Generator) -> Array:
 
 def _colours(pictures: list[Image], samples: list[Sample], background: Image, count: int) -> tuple[Array, Array]:
     """A few colours for the background, for each object, and for whatever else moves."""
-    pixels: dict[int, list[Array]] = {BACKGROUND: [background.reshape(-1, 3)]}
+    pixels: dict[int, list[Array]] = {OTHER - 1: [background.reshape(-1, 3)]}  # apart, since it would swamp the rest
     kernel = np.ones((3, 3), np.uint8)
     for picture, sample in zip(pictures, samples, strict=True):
         rest = cv2.absdiff(picture, background).max(2) > SAME_COLOUR
@@ -115,22 +115,23 @@ def _colours(pictures: list[Image], samples: list[Sample], background: Image, co
             cv2.setRNGSeed(0)
             until = (cv2.TERM_CRITERIA_MAX_ITER, 20, 0)
             colours += list(cv2.kmeans(own[:: len(own) // 9000 + 1], wanted, None, until, 1, cv2.KMEANS_PP_CENTERS)[2])  # type: ignore[call-overload]
-            owners += [owner] * wanted
+            owners += [max(owner, OTHER)] * wanted
     return np.array(colours), np.array(owners)
 
 
 def _outlines(view: View, pictures: list[Image], samples: list[Sample]) -> Array:
     """How each object's patch of colour looks in the open. One that its own recording would refuse gets none."""
     palette, outlines = Palette(view.colours, view.owners), view.outlines.copy()
+    background = shrink(view.background, len(pictures[0]))
     measures: dict[int, list[tuple[float, float]]] = {}
     for picture, sample in zip(pictures, samples, strict=True):
         owners = palette(picture)
         for index, mask in sample.masks.items():
             for blob in blobs(owners, index, 0.4 * mask.mean()):
-                if mask[blob.mask > 0].mean() > 0.5 and blob.is_in_the_open(owners):
+                if mask[blob.mask > 0].mean() > 0.5 and blob.is_in_the_open(picture, background):
                     measures.setdefault(index, []).append((blob.area, blob.sprawl))
     for index, rows in measures.items():
-        outlines[index] = np.quantile(rows, [0.02, 0.99], axis=0).T if len(rows) >= 10 else np.nan
+        outlines[index] = np.quantile(rows, [0.02, 0.99], axis=0).T if len(rows) >= 5 else np.nan
     lookalikes = Lookalikes(replace(view, outlines=outlines.copy()), palette)
     for index in measures:
         mistakes = []

@@ -7,7 +7,7 @@ from configwm_core.arrays import Array, load_arrays, save_arrays
 from configwm_core.model.manifest import Manifest
 
 VIEW = "view.npz"
-BACKGROUND, OTHER = -1, -2  # owners of colours, beside the objects' numbers
+OTHER = -1  # the owner of a colour that no object has
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class View:
     least_match: Array  # () the share of landmarks below which this is not the recording's view
     good_match: Array  # () and above which no other is searched for
     colours: Array  # (C, 3) of everything in the recording
-    owners: Array  # (C,) the object that each belongs to, or BACKGROUND or OTHER
+    owners: Array  # (C,) the object that each belongs to, or OTHER
     outlines: Array  # (K, 2, 2) the least and most area and sprawl of each object; nan if colour does not identify it
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from configwm_core.arrays import Array, Image
-from configwm_core.model.view import BACKGROUND, OTHER, View
+from configwm_core.model.view import OTHER, View
 from configwm_core.perception.light import colour_cells, nearest_colours
 from configwm_core.pixels import shrink
 
@@ -16,7 +16,8 @@ MAX_COLOUR_GAP = 60
 SPECK, WHOLE, OVERSIZED = 0.2, 0.6, 1.35  # areas: of the object's least, of the same, and of its most
 SPRAWL_MARGIN = 1.08
 UNHIDDEN = 0.7  # of its most area: too little is missing to make it much more compact
-IN_THE_OPEN = 0.98  # of the rim: with this much background round a blob, nothing hides a part of it
+DARKEST_SHADOW, SAME_TINT, NOISE = 0.5, 0.03, 3
+IN_THE_OPEN = 0.97  # of the rim: with this much background round a blob, nothing hides a part of it
 SQUARE, RIM = np.ones((2, 2), np.uint8), np.ones((3, 3), np.uint8)
 
 
@@ -40,11 +41,15 @@ class Blob:
         moments = cv2.moments(self.shape)
         return math.sqrt(2 * math.pi * (moments["nu20"] + moments["nu02"]))
 
-    def is_in_the_open(self, owners: Array) -> bool:
-        inner = cv2.dilate(self.mask, RIM)
+    def is_in_the_open(self, pixels: Image, background: Image) -> bool:
+        """Whether all round it there is the background, or a shadow on that."""
+        inner = cv2.dilate(self.mask, RIM, iterations=2)
         rim = cv2.dilate(inner, RIM) > inner
         is_cut_off = inner[[0, -1]].any() or inner[:, [0, -1]].any()
-        return not is_cut_off and bool((owners[rim] == BACKGROUND).mean() > IN_THE_OPEN)
+        seen, known = pixels[rim] + 1.0, background[rim] + 1.0
+        light = ((seen * known).sum(1) / np.square(known).sum(1)).clip(DARKEST_SHADOW, 1.1)[:, None]
+        is_background = (np.abs(seen - light * known) < SAME_TINT * light * known + NOISE).all(1)
+        return not is_cut_off and bool(is_background.mean() > IN_THE_OPEN)
 
 
 class Palette:
@@ -81,7 +86,7 @@ class Lookalikes:
     """For one camera and one task."""
 
     def __init__(self, view: View, palette: Palette) -> None:
-        self._view, self._palette = view, palette
+        self._palette, self._background = palette, view.background
         self._outlines = {index: it.tolist() for index, it in enumerate(view.outlines) if np.isfinite(it).all()}
         self._ruled_out: dict[int, list[Array]] = {}  # where each object's twins were last seen
         self.ambiguous: set[int] = set()  # the objects that two things fit in the last frame
@@ -92,20 +97,19 @@ class Lookalikes:
         """`pixels` without look-alikes of the objects in `places`, which says where each is if it is being followed."""
         self.ambiguous, self.absent, self.whole = set(), set(), set()
         checked = {index: place for index, place in places.items() if index in self._outlines}
-        owners = self._palette(pixels)
-        others = [blob for index, place in checked.items() for blob in self._others(owners, index, place)]
+        owners, self._background = self._palette(pixels), shrink(self._background, len(pixels))
+        others = [blob for index, place in checked.items() for blob in self._others(pixels, owners, index, place)]
         if not others:
             return pixels
         cover = cv2.dilate(np.max([blob.mask for blob in others], 0), RIM, iterations=2)
-        is_other_object = (owners >= 0) & ~np.isin(owners, [owners[blob.mask > 0][0] for blob in others])
-        painted = (cover > 0) & ~is_other_object & ((owners != OTHER) | (cv2.erode(cover, RIM) > 0))
-        return np.where(painted[..., None], shrink(self._view.background, len(pixels)), pixels)
+        return np.where(cover[..., None] > 0, self._background, pixels)
 
-    def _others(self, owners: Array, index: int, place: Array | None) -> list[Blob]:
+    def _others(self, pixels: Image, owners: Array, index: int, place: Array | None) -> list[Blob]:
         (least, most), sprawls = self._outlines[index]
         found = blobs(owners, index, SPECK * least)
         radius = sprawls[1] * math.sqrt(2 * most / math.pi)  # of gyration
-        others = [blob for blob in found if self._is_another_shape(blob, owners, index)]
+        judged = [blob for blob in found if place is None or blob.area > WHOLE * least]
+        others = [blob for blob in judged if self._is_another_shape(blob, pixels, index)]
         rest = [blob for blob in found if not any(blob is other for other in others)]
         wholes = [blob.centre for blob in rest if blob.area > WHOLE * least]
         if wholes or not rest:
@@ -123,12 +127,12 @@ class Lookalikes:
         self._ruled_out[index] = [blob.centre for blob in twins] or known
         return others + twins
 
-    def _is_another_shape(self, blob: Blob, owners: Array, index: int) -> bool:
+    def _is_another_shape(self, blob: Blob, pixels: Image, index: int) -> bool:
         (least, most), (compact, sprawling) = self._outlines[index]
         if blob.area > UNHIDDEN * most and blob.sprawl < compact / SPRAWL_MARGIN**3:
             return True
         fits = blob.area > WHOLE * least and compact / SPRAWL_MARGIN < blob.sprawl < sprawling * SPRAWL_MARGIN
-        return not fits and blob.is_in_the_open(owners)
+        return not fits and blob.is_in_the_open(pixels, self._background)
 
 
 def two_fit(name: str) -> str:

@@ -153,7 +153,9 @@ class SteeringTask:
 
     def _miswiring(self, sight: Sight, applied: Array) -> str:
         fault = self._wiring and self._wiring.update(self._step, sight, applied)
-        return f"{fault}: check the robot's wiring and channels, and that the picture is not mirrored" if fault else ""
+        return (
+            f"{fault}: check the robot's channels, and that it is not blocked or the picture mirrored" if fault else ""
+        )
 
     def _is_near(self, state: Array, margin: float, idle_s: float) -> bool:
         errors = self._term.residual(state)

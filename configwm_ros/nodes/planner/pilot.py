@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from configwm_core.agent import Agent, Plan
+from configwm_core.arrays import WHOLE
 from configwm_core.errors import InputError, UnknownQuery
 from configwm_core.perception.visibility import MAX_GAP_S
-from configwm_core.pixels import WHOLE
 from configwm_core.robot.description import Robot
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Cameras, Frames, oldest

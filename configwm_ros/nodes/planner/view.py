@@ -8,8 +8,8 @@ import numpy as np
 from sensor_msgs.msg import Image as ImageMessage
 
 from configwm_core.agent import Plan
-from configwm_core.arrays import Array, Image
-from configwm_core.pixels import Crop, crop
+from configwm_core.arrays import Array, Crop, Image
+from configwm_core.pixels import crop
 from configwm_core.scene import Overlay
 from configwm_ros.wiring.messages import NEWEST, image_message
 from configwm_ros.wiring.node import Node
