@@ -32,13 +32,19 @@ class Landmarks:
     def relight(self, gain: Array) -> None:
         """Clipping leaves less of an edge, and less certainly so."""
         background = self._view.background
-        lit, plain = (sample(soften(it), self._pairs) for it in (cv2.transform(background, np.diag(gain)), background))
+        relit = cv2.transform(background, np.diag(gain))
+        self._darkest = (*relit.min((0, 1)).tolist(), 0)
+        lit, plain = (sample(soften(it), self._pairs) for it in (relit, background))
         self._contrasts, unclipped = lit[:, 0] - lit[:, 1], (plain[:, 0] - plain[:, 1]) * gain
         squares = np.linalg.norm(self._contrasts, axis=1) * np.linalg.norm(unclipped, axis=1)
         self._weights = 1 / (TOLERANCE**2 * squares + 9)
 
+    def prepare(self, pixels: Image) -> Array:
+        """A picture for `match`. What is darker than all of the background, as beyond its border, counts as that."""
+        return soften(cv2.max(pixels, self._darkest))  # type: ignore[call-overload]
+
     def match(self, soft: Array, motions: Array, pairs: int | None = None) -> Array:
-        """(H,): under each of `motions` (H, 4), the share of the first `pairs` that a picture from `soften` shows.
+        """(H,): under each of `motions` (H, 4), the share of the first `pairs` that a prepared picture shows.
 
         Pairs that have left the picture do not count, as long as enough remain.
         """

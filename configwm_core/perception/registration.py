@@ -7,7 +7,7 @@ import numpy as np
 
 from configwm_core.arrays import Array, Image
 from configwm_core.model.view import View
-from configwm_core.perception.landmarks import Landmarks, matrices, move, sample, soften
+from configwm_core.perception.landmarks import Landmarks, matrices, move, sample
 from configwm_core.perception.light import Relighting, measure_gain, overexposure
 from configwm_core.pixels import shrink
 from configwm_core.scene import Frame
@@ -38,7 +38,10 @@ class Registration:
         self._relit_s += elapsed_s
         self._meter(pixels)
         if self._landmarks:
-            self._align(self._landmarks, soften(pixels), careful)
+            before = self.motion.copy()
+            self._align(self._landmarks, self._landmarks.prepare(pixels), careful)
+            if (self.motion != before).any():
+                self._meter(pixels)
         self.unknown_s = self.unknown_s + elapsed_s if self._match < self._view.least_match else 0
         return self.apply(image) if self._relighting or self.motion.any() else Frame(image, pixels)
 
