@@ -146,7 +146,9 @@ class Agent:
         images = self._sensors.images(image, need_all=True)
         joints, pose = self._sensors.joints(joints), self._sensors.pose(pose)
         if applied is None:
-            applied = self._sensors.assumed(self._last_action, joints, self._is_new_task)
+            applied = self._sensors.assumed(
+                self._last_action, joints, self.status is Status.MOVING and not self._is_new_task
+            )
         applied = self._sensors.actions("applied", applied)[-1]
         meanwhile = applied[None] if meanwhile is None else self._sensors.actions("meanwhile", meanwhile)
         elapsed_s = self._spec.step_s if elapsed_s is None else elapsed_s

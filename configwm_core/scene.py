@@ -11,6 +11,7 @@ class Frame:
 
     image: Image  # of any size
     pixels: Image  # the model's square of it
+    is_doubtful: bool = False  # most landmarks do not show, which a robot in front of them would also explain
 
 
 @dataclass(frozen=True)

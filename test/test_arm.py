@@ -159,3 +159,49 @@ def test_encode_gives_places_in_metres(env):
 
 def test_bench_needs_no_simulator():
     assert bench("so101", (480, 640), 0)["plans"] >= 3
+
+
+def lift(env, agent, info):
+    """Run until the asked cube is in the air, and return its name."""
+    name = info["query"].removeprefix("the ")
+    next(plan for plan in run(env, agent) if plan.scene.objects[name].pose[2] > 0.06)
+    return name
+
+
+@pytest.mark.parametrize("seed", [0, 9])
+def test_a_new_agent_does_not_drop_what_the_gripper_holds(env, seed):
+    agent, info = begin(env, seed=seed)
+    name, agent = lift(env, agent, info), Agent.load("so101")
+    agent.set_task(info["query"], info["goal_image"])
+    list(run(env, agent, 1, see=np.zeros_like))
+    infos = [(plan.status, env.info()) for plan in run(env, agent)]
+    assert all(info["positions"][name][2] > 0.02 or info["success"] for _, info in infos)
+    assert infos[-1][0] is Status.REACHED and env.info()["success"]
+
+
+def test_a_place_that_is_taken_during_the_carry_is_left_alone(env):
+    agent, info = begin(env)
+    name = lift(env, agent, info)
+    put(env, other := next(it for it in CUBES if it != name), info["goals"][name])
+    *_, last = run(env, agent)
+    assert last.status is Status.STALLED and f"the {other} is in" in last.reason
+    assert np.linalg.norm(env.info()["positions"][other] - info["goals"][name]) < 0.002
+
+
+def test_a_task_that_begins_with_a_covered_camera_causes_no_motion(env):
+    assert all(plan.resting for plan in run(env, begin(env)[0], 20, see=np.zeros_like))
+
+
+@pytest.mark.parametrize("see", [lambda image: np.roll(image, 60, 1), np.flipud])
+def test_a_camera_that_moved_too_far_is_said_before_anything_is_touched(env, see):
+    agent, info = begin(env)
+    *_, last = run(env, agent, 200, see=see)
+    assert last.resting and last.status is not Status.REACHED and max(shifts(env, info).values()) < 0.001
+
+
+def test_an_idle_agent_holds_the_arm_where_it_is_now(env):
+    agent, info = begin(env)
+    list(run(env, agent))
+    agent.set_task("the bowl", info["goal_image"])
+    plan = agent.step(env.render(), joints=info["joints"])
+    np.testing.assert_allclose(plan.actions[0][:5], info["joints"][:5], atol=0.1)

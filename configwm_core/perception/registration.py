@@ -13,6 +13,7 @@ from configwm_core.pixels import shrink
 from configwm_core.scene import Frame
 
 SAME_LIGHT = 0.05  # of a gain's logarithm
+DOUBTFUL = 0.5  # of a good match
 JOLT = 0.2  # a camera that is bumped loses this much of its match at once; a robot hides landmarks little by little
 BETTER, CONVINCING = 0.12, 0.3  # by how much another motion must match better, and how well
 SEARCH_EVERY_S, RELIGHT_EVERY_S = 1.0, 0.5
@@ -43,7 +44,8 @@ class Registration:
             if (self.motion != before).any():
                 self._meter(pixels)
         self.unknown_s = self.unknown_s + elapsed_s if self._match < self._view.least_match else 0
-        return self.apply(image) if self._relighting or self.motion.any() else Frame(image, pixels)
+        frame = self.apply(image) if self._relighting or self.motion.any() else Frame(image, pixels)
+        return Frame(frame.image, frame.pixels, bool(self._match < DOUBTFUL * self._view.good_match))
 
     def apply(self, image: Image) -> Frame:
         """Undo the motion and gain that were last measured."""

@@ -1,6 +1,7 @@
 """An arm's objects over time. A held one follows the hand, and a hidden one stays where it was."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +24,7 @@ class Tracker:
         self._detector, self._fit = detector, fit
         self.objects: dict[str, Entity] = {}
         self.missing_s: dict[str, float] = {}  # how long each has been out of sight, with nothing to explain it
-        self.behind_arm: set[str] = set()
-        self.holds_unknown = False
+        self.may_hold = False  # the fingers are as far apart as an object holds them, and one may be there
         self._elsewhere: dict[str, int] = {}
         self._detections: dict[str, list[Detection]] = {}  # the last of each object
         self._closure: float | None = None
@@ -58,28 +58,39 @@ class Tracker:
 
     def _feel(self, found: dict[str, list[Detection]], hand: HandState, command: float, elapsed_s: float) -> None:
         """Something is held while the fingers are told to close, and stay as far apart as an object holds them."""
-        grip, is_first, held = self._fit.grip, self._closure is None, self.held
+        grip, held = self._fit.grip, self.held
         closure = grip.closure(hand.grip)
-        is_still = self._closure is None or abs(closure - self._closure) <= STILL * elapsed_s
+        is_still = self._closure is not None and abs(closure - self._closure) <= STILL * elapsed_s
         self._closure, squeeze = closure, grip.closure(command) - closure
         is_apart = grip.closure(grip.widest) < closure < grip.closure(grip.empty)
+        self.may_hold = is_apart and (squeeze > SQUEEZE or not self._are_all_elsewhere(found, hand.pose[:3]))
         if held and not (is_apart and squeeze > -SQUEEZE):
             self._let_go(held)
         elif held:
             self.objects[held.name] = replace(held, pose=hand.pose[:3] + self._held_at)
-        elif is_apart and is_still and squeeze > (-SQUEEZE if is_first else SQUEEZE):
-            self._take_hold(found if is_first else {}, hand.pose[:3])
-        self.holds_unknown = is_first and is_apart and squeeze > SQUEEZE and not self.held
+        elif is_apart and is_still and squeeze > SQUEEZE:
+            self._take_hold(found, hand.pose[:3])
 
     def _take_hold(self, found: dict[str, list[Detection]], hand: Array) -> None:
-        """Of the object at the hand. On the first frame, that is one that the cameras show there."""
+        """Of the object that was at the hand, or else of one that the cameras show there."""
         shapes = self._fit.shapes
-        in_hand = [self._detector.on(name, seen, hand[2] - shapes[name].height / 2) for name, seen in found.items()]
-        movable = [entity for entity in (*self.objects.values(), *in_hand) if shapes[entity.name].movable]
-        nearest = min(movable, key=lambda entity: math.dist(entity.pose, hand), default=None)
-        if nearest and math.dist(nearest.pose, hand) < nearest.width:
-            self._held_at = np.array([0, 0, nearest.pose[2] - hand[2]])
-            self.objects[nearest.name] = replace(nearest, pose=hand + self._held_at, held=True)
+        for entities in (self.objects.values(), self._at_level(found, hand)):
+            movable = [entity for entity in entities if shapes[entity.name].movable]
+            nearest = min(movable, key=lambda entity: math.dist(entity.pose, hand), default=None)
+            if nearest and math.dist(nearest.pose, hand) < nearest.width:
+                self._held_at = np.array([0, 0, nearest.pose[2] - hand[2]])
+                self.objects[nearest.name] = replace(nearest, pose=hand + self._held_at, held=True)
+                return
+
+    def _are_all_elsewhere(self, found: dict[str, list[Detection]], hand: Array) -> bool:
+        elsewhere = {it.name for it in self._at_level(found, hand) if math.dist(it.pose, hand) > it.width}
+        return all(name in elsewhere for name, shape in self._fit.shapes.items() if shape.movable)
+
+    def _at_level(self, found: dict[str, list[Detection]], hand: Array) -> Iterator[Entity]:
+        """Where each object would be if it were as high as the hand."""
+        return (
+            self._detector.on(name, seen, hand[2] - self._fit.shapes[name].height / 2) for name, seen in found.items()
+        )
 
     def _let_go(self, entity: Entity) -> None:
         pose = np.array([*entity.pose[:2], self._surface(entity) + entity.height / 2])
@@ -117,16 +128,14 @@ class Tracker:
 
     def _explain(self, hand: HandState, elapsed_s: float) -> None:
         """An object is rightly out of sight if the arm or another object stands before it in every camera."""
-        self.behind_arm = set()
         for name, entity in self.objects.items():
             is_hidden = not entity.seen and not entity.held
             if is_hidden:
                 others = [other for other in self.objects.values() if other is not entity and other.seen]
                 centres, widths = np.reshape([o.pose for o in others], (-1, 3)), [other.width for other in others]
                 for camera in self._detector.cameras.values():
-                    if camera.arm_gaps(entity.pose[None], hand.skeleton)[0] < self._fit.arm_radius:
-                        self.behind_arm.add(name)
-                    elif not (camera.sight_gaps(entity.pose[None], centres) < widths).any():
+                    is_behind_arm = camera.arm_gaps(entity.pose[None], hand.skeleton)[0] < self._fit.arm_radius
+                    if not is_behind_arm and not (camera.sight_gaps(entity.pose[None], centres) < widths).any():
                         break
                 else:
                     is_hidden = False

@@ -14,6 +14,7 @@ RESPONSE_S = 0.3  # the skill closes the gap to its waypoint at this pace
 CANDIDATES = np.linspace(-1, 3, 33)[:, None]  # multiples of the skill's step
 EFFORT = 0.5  # weight of a step's length against the miss, which keeps an arm with some more delay from ringing
 OUTSIDE = 100  # weight of leaving the workspace
+LEAST_GAIN = 0.1  # for an axis that the recording never moved
 MEMORY_S = 1.0  # over which the misses of the prediction add up
 SURPRISE_M = 0.03
 SURPRISE_SHARE = 0.6  # of the predicted motion, on top of that
@@ -34,7 +35,7 @@ class HandDynamics:
         self._still_due = np.cumsum(self._response[::-1], 0)[::-1][1:]  # of each earlier command
         self._commands = np.zeros_like(self._response)  # the newest first
         self._predicted, self._moved = np.zeros(3), np.zeros(3)
-        self.gain = self._response.sum(0)
+        self.gain = np.maximum(self._response.sum(0), LEAST_GAIN)
 
     @property
     def miss(self) -> Array:

@@ -1,7 +1,7 @@
 """Tasks for an arm: look, let the sequencer choose a move, play the skill, and look again before arriving."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from configwm_core.status import Status
 DUE = 0.85  # of a step since the last decision: frames do not come exactly a step apart
 SURE = 0.2  # widths: an object whose error is larger is looked at first
 LOOK_S = 0.4  # for late frames to show the hand where it is
+BLANK = 4  # grey levels: a picture that varies less shows nothing
 DISTURBED = 1.5  # tolerances, for the objects outside the task
 
 
@@ -55,6 +56,11 @@ class PickAndPlace:
             self.detector.lookalikes(),
         )
         shown = self._locate(self.detector.clean(goal, lookalikes, {}))
+        if shown and any(frame.is_doubtful for frame in goal.values()):
+            raise Refusal(
+                Status.TARGET_LOST,
+                "the goal image does not show the learned scene: the camera has moved, or the arm is not parked",
+            )
         if twins := self.detector.ambiguous(lookalikes, names):
             raise Refusal(Status.TARGET_LOST, f"the goal image {twins}")
         if everything:
@@ -110,12 +116,12 @@ class PickAndPlaceTask:
         twins = detector.ambiguous(self._lookalikes, self.goal.places)
         tracker.update({} if twins else found, self._skill.hand, grip, observation.elapsed_s)
         self._edges.update(observation.frames, tracker.objects.values(), self._skill.hand.skeleton)
-        if tracker.holds_unknown:
-            self.obstacle = "the gripper holds something that the camera does not show: take it out, and ask again"
         return Scene(tracker.objects, f"the camera {twins}" if twins else self._lost(), self._surprise())
 
     def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
-        return self._is_done and self.goal.error(scene) < 1
+        return (
+            self._is_done and self.goal.error(scene) < 1 and all(scene.objects[name].seen for name in self.goal.places)
+        )
 
     def act(self, scene: Scene) -> tuple[Array | None, bool]:
         if self._decided and self._since_s < DUE * self._step_s:
@@ -151,7 +157,7 @@ class PickAndPlaceTask:
 
     def _next_waypoint(self, grip: float) -> Waypoint | None:
         if np.isnan(self._skill.grip):
-            self._skill.grip = self._fit.grip.closed if self._tracker.held else grip
+            self._skill.grip = grip
         try:
             return next(self._motion, None)
         except Impasse as impasse:
@@ -165,7 +171,7 @@ class PickAndPlaceTask:
         if any(entity.seen for entity in tracker.objects.values()):
             gone = [name for name in gone if name in self.goal.places]
         never_seen = [name for name in self.goal.places if name not in tracker.objects]
-        if never_seen and (self._has_looked or not tracker.held) and not self._may_hide(never_seen):
+        if never_seen and not self._may_hide():
             gone += never_seen
         return f"the camera does not show {in_words(gone)}" if gone else ""
 
@@ -177,19 +183,22 @@ class PickAndPlaceTask:
         channel = self._family.hand.furthest_off(observation.meanwhile[-1], observation.joints, self._dynamics.miss)
         return f"{self._family.robot.axes[channel].name} does not move as it is told: it is blocked, or wired wrongly"
 
-    def _may_hide(self, names: list[str]) -> bool:
-        """Whether objects that have not been seen yet may be behind the arm."""
+    def _may_hide(self) -> bool:
+        """Whether objects that have not been seen yet may be behind the arm, in a camera that is not covered."""
+        if all(frame.pixels.std((0, 1)).max() < BLANK for frame in self._observation.frames.values()):
+            return False
         spots = np.c_[self._fit.spots, np.full(len(self._fit.spots), self._fit.table)]
         gaps = [camera.arm_gaps(spots, self._skill.hand.skeleton) for camera in self._family.detector.cameras.values()]
         return not self._has_looked and bool((np.max(gaps, 0) < self._fit.arm_radius).any())
 
     def _run(self) -> Motion:
         tracker, places = self._tracker, self.goal.places
-        if not tracker.held:
-            yield from self._look_at(places)
+        yield from self._feel()
+        yield from self._look_at(self._fit.shapes if tracker.held else places)
+        yield from self._check_view()
         self._has_looked = True
-        self._note_bystanders()
         while True:
+            self._note_bystanders()
             if move := self._next_move():
                 yield from self._make(move)
                 continue
@@ -199,6 +208,7 @@ class PickAndPlaceTask:
                 yield from self._wait(LOOK_S)
             if self._everything:  # one that the goal image does not show may be behind the arm
                 yield from self._look_at([name for name, shape in self._fit.shapes.items() if shape.movable])
+            yield from self._check_view()
             yield from self._look_at(places, now=True)
             if not self._next_move():
                 if hidden := [name for name in places if name not in tracker.objects or not tracker.objects[name].seen]:
@@ -207,6 +217,26 @@ class PickAndPlaceTask:
                 self._is_done = True
                 yield from self._wait(self._step_s)
                 self._is_done = False
+
+    def _feel(self) -> Motion:
+        """Fingers that are half closed may hold something. They are never opened until that is known."""
+        tracker = self._tracker
+        if tracker.may_hold:
+            yield from self._skill.work_fingers(self._fit.grip.closed)
+            yield from self._wait(2 * self._step_s)
+            yield from self._look_while(lambda: tracker.may_hold and not tracker.held)
+        if tracker.may_hold and not tracker.held:
+            raise Impasse("the gripper holds something that the camera does not show: take it out, and ask again")
+
+    def _check_view(self) -> Motion:
+        """The arm may hide the landmarks, until it has withdrawn."""
+
+        def is_doubtful() -> bool:
+            return any(frame.is_doubtful for frame in self._observation.frames.values())
+
+        yield from self._look_while(is_doubtful)
+        if is_doubtful():
+            raise Impasse("the picture is not of the scene that the model learned: the camera has moved")
 
     def _next_move(self) -> Move | None:
         scene = Scene(self._tracker.objects)
@@ -246,12 +276,15 @@ class PickAndPlaceTask:
         return any(not it or it.std > SURE * it.width or (now and not it.seen) for it in objects)
 
     def _look_at(self, names: Iterable[str], now: bool = False) -> Motion:
-        """Withdraw to one view after another, until the objects show."""
+        yield from self._look_while(lambda: self._unsure(names, now))
+
+    def _look_while(self, is_unsure: Callable[[], bool]) -> Motion:
+        """Withdraw to one view after another."""
         for view in self._views:
-            if self._unsure(names, now):
+            if is_unsure():
                 self._begin("withdrawing to look")
             for motion in (self._skill.withdraw(view), self._wait(LOOK_S)):
-                while self._unsure(names, now) and (waypoint := next(motion, None)):
+                while is_unsure() and (waypoint := next(motion, None)):
                     yield waypoint
 
     def _wait(self, seconds: float) -> Motion:
@@ -265,14 +298,14 @@ class PickAndPlaceTask:
     def _note_bystanders(self) -> None:
         """The objects outside the task are to stay where they are."""
         tolerance = DISTURBED * self._family.settings.arm.tolerance
-        others = [it for it in self._tracker.objects.values() if it.name not in self.goal.places and not it.held]
+        noted = {term.name for term in self.goal.terms}
+        others = [it for it in self._tracker.objects.values() if it.name not in noted and not it.held]
         self.goal = Goal((*self.goal.terms, *(Stays(it.name, it.pose, 1 / (tolerance * it.width)) for it in others)))
-        self._check_bystanders()
+        if self._everything and (unplaced := [it.name for it in others if self._fit.shapes[it.name].movable]):
+            raise Impasse(f"the goal image does not show where to put {in_words(unplaced)}")
 
     def _check_bystanders(self) -> None:
+        self._note_bystanders()
         scene = Scene(self._tracker.objects)
-        others = [name for name in scene.objects if name not in self.goal.places]
-        if self._everything and (unplaced := [name for name in others if self._fit.shapes[name].movable]):
-            raise Impasse(f"the goal image does not show where to put {in_words(unplaced)}")
-        if moved := [term.name for term in self.goal.terms if term.name in others and term.error(scene) >= 1]:
+        if moved := [term.name for term in self.goal.terms if isinstance(term, Stays) and term.error(scene) >= 1]:
             raise Impasse(f"the task is done, but {in_words(moved)} did not stay in place")

@@ -10,6 +10,7 @@ from configwm_core.goals.terms import Goal
 from configwm_core.scene import Entity, Scene
 
 TOUCHING = 0.85  # of two objects' mean width: any nearer, and one is on the other or in its place
+INSIDE = 0.5  # of the same
 ROOM = 1.6  # of the same: what the fingers need
 AMPLE_ROOM = 2.5
 FOUNDATION = 0.6  # of the tolerance, for an object that another is yet to be put on
@@ -25,6 +26,10 @@ class Move:
     name: str
     destination: Array  # (3,) of its centre
     base: str | None = None  # the object that it goes on
+
+    def is_blocked(self, objects: dict[str, Entity]) -> bool:
+        entity, others = objects[self.name], (it for it in objects.values() if it.name not in (self.name, self.base))
+        return any(_is_in_place_of(entity, self.destination, other) for other in others)
 
 
 class Sequencer:
@@ -78,7 +83,9 @@ class Sequencer:
                 continue
             if _above(entity, [other]):
                 raise Impasse(f"the {other.name} lies on the {entity.name}, and is not part of the task")
-            if _gap(entity, goal, other) < TOUCHING and other.top > goal[2]:
+            if not entity.held and _gap(entity, entity.pose, other) < INSIDE and other.top > entity.pose[2]:
+                raise Impasse(f"the {entity.name} lies in the {other.name}, where the fingers do not fit")
+            if _is_in_place_of(entity, goal, other):
                 raise Impasse(f"the {other.name} is in the {entity.name}'s place, and is not part of the task")
 
     def _to_goal(self, entity: Entity, scene: Scene) -> Move | None:
@@ -120,6 +127,10 @@ class Sequencer:
 def _gap(entity: Entity, place: Array, other: Entity) -> float:
     """How far `entity` would be from `other` if it stood at `place`, seen from above and in their mean width."""
     return 2 * math.dist(place[:2], other.pose[:2]) / (entity.width + other.width)
+
+
+def _is_in_place_of(entity: Entity, place: Array, other: Entity) -> bool:
+    return _gap(entity, place, other) < TOUCHING and other.top > place[2]
 
 
 def _above(entity: Entity, objects: list[Entity]) -> list[Entity]:

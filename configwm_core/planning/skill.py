@@ -60,15 +60,15 @@ class Skill:
             return grasp_place(self._skill, self._tracker.objects[name].pose, yaw)
 
         yield from self.travel(above, yaw, self._fit.grip.open, PRECISE)
-        yield from self._work_fingers(self._fit.grip.open)
+        yield from self.work_fingers(self._fit.grip.open)
         place = above()
         yield from self._descend(place, yaw)
         gap, height = self.hand.pose[:3] - place, self._tracker.objects[name].height
         if math.hypot(*gap[:2]) < STRAYED * self._width and gap[2] < height / 2:
-            yield from self._work_fingers(self._fit.grip.closed)
+            yield from self.work_fingers(self._fit.grip.closed)
 
     def place(self, move: Move) -> Motion:
-        """Ends early if the object is dropped."""
+        """Ends early if the object is dropped, or its place is taken."""
         entity = self._tracker.objects[move.name]
         place = move.destination + np.array([0, 0, self.hand.pose[2] - entity.pose[2] + DROP * entity.width])
         yaws = self.hand.pose[3] + _bearing(place) - _bearing(self.hand.pose) + np.linspace(-1, 1, 9) * math.pi / 2
@@ -79,14 +79,14 @@ class Skill:
             yield from self._descend(place, yaw)
 
         for waypoint in carry():
-            if not self._tracker.held:
+            if not self._tracker.held or move.is_blocked(self._tracker.objects):
                 return
             yield waypoint
         yield from self.let_go()
 
     def let_go(self) -> Motion:
         """Open, and take the fingers off the object's sides."""
-        yield from self._work_fingers(self._fit.grip.open)
+        yield from self.work_fingers(self._fit.grip.open)
         yaw = self.hand.pose[3]
         clear = grasp_place(self._skill, self.hand.pose[:3], yaw)
         clear[2] = self.hand.pose[2] + CLEARANCE * self._width / 4
@@ -130,7 +130,7 @@ class Skill:
             nearest, idle_s = (distance, 0) if distance < nearest - BLOCKED_M else (nearest, idle_s + self._step_s)
             yield Waypoint(np.append(self._round_base(pose[:3], self.target) - pose[:3], turn), self.grip, speed)
 
-    def _work_fingers(self, grip: float) -> Motion:
+    def work_fingers(self, grip: float) -> Motion:
         """Until they have got there, or have moved and come to a stop."""
         closure, self.grip = self._fit.grip.closure, grip
         start = last = closure(self.hand.grip)

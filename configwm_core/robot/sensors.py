@@ -10,6 +10,7 @@ from configwm_core.errors import InputError
 from configwm_core.model.manifest import Manifest
 from configwm_core.pixels import as_image, crop
 from configwm_core.robot.description import Robot
+from configwm_core.robot.motion import SAG
 
 Images = Image | Mapping[str, Image]  # the first camera's frame, or frames by camera name
 
@@ -25,6 +26,12 @@ class Sensors:
             crops = {next(iter(named.fixed_cameras)) if named else "camera": next(iter(crops.values()), WHOLE)}
         self._crops, self.cameras = crops, list(crops)
         self._joints = recorded.joints if recorded else ()
+        sags = (
+            [SAG * it.following_limit if it.kind == "position" else np.inf for it in recorded.axes]
+            if recorded
+            else np.inf
+        )
+        self._most_sag = np.array(sags)
         self._measures = [axis.joint for axis in recorded.axes] if recorded else [None] * self._spec.size
 
     def first(self, images: Images) -> Image:
@@ -59,16 +66,15 @@ class Sensors:
             raise InputError(f"'{name}' must hold {self._spec.size} finite numbers an action, not {values}")
         return actions
 
-    def assumed(self, planned: Array | None, joints: Array | None, is_new_task: bool) -> Array:
+    def assumed(self, planned: Array | None, joints: Array | None, is_driving: bool) -> Array:
         """The action that the robot is taken to have obeyed: the planned one, or else to hold what is measured.
 
-        Between tasks the arm may have been moved by other means, so a new one starts from the measured positions.
+        Between tasks the arm may have been moved by other means, and a position is then where it is measured.
         """
         measured = dict(zip(self._joints, joints, strict=True)) if joints is not None else {}
         holding = self._spec.rest(np.array([measured.get(str(joint), np.nan) for joint in self._measures]))
         if planned is not None:
-            is_position = np.array([channel.kind == "position" for channel in self._spec.channels])
-            return np.where(is_new_task & is_position & np.isfinite(holding), holding, planned)
+            return planned if is_driving else np.where(np.abs(holding - planned) > self._most_sag, holding, planned)
         if np.isnan(holding).any():
             raise InputError("this robot takes positions or a grip: give the first step its present ones as 'applied'")
         return holding

@@ -106,7 +106,10 @@ def _from_marks(dataset: Dataset, marks: Marks, sam: Sam, background: Array) -> 
             if not 0 < mask.mean() < 0.3:
                 raise InputError(f"found no {name} where you pointed: aim at its middle, or give a box round it")
             masks[marks.parts.index(name)] = shrink(mask.astype(np.float32), SIDE)
-        yield Keyframe.of(frame, masks, background)
+        keyframe = Keyframe.of(frame, masks, background)
+        if doubled := [name for name in places if not keyframe.known[marks.parts.index(name)]]:
+            raise InputError(f"the {doubled[0]} was marked on something that has another name too: mark it elsewhere")
+        yield keyframe
 
 
 def _telling_frames(dataset: Dataset, student: Student, count: int, rng: np.random.Generator) -> list[Image]:
