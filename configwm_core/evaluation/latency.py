@@ -69,9 +69,11 @@ def bench(model: str, size: tuple[int, int], seconds: float, **settings: Any) ->
 
 
 def _remembered_tasks(agent: Agent, size: tuple[int, int]) -> Rehearsal:
-    """The encoder runs on noise, and its answer is replaced by a recorded state, so that the search has real work."""
+    """The encoder sees the empty scene, and its answer is replaced by a recorded state to give the search work."""
     memory, names, rng = read_memories(agent.model.folder)[0], agent.model.manifest.objects, np.random.default_rng(0)
     frames, left = rng.integers(256, size=(4, *size, 3), dtype=np.uint8), memory.steps_left
+    for view in agent.model.views:
+        frames[:] = cv2.resize(view.background, size[::-1])
     encode, row = agent.model.encode, 0
 
     def replay(pixels: Image, query: Query) -> Sight:
