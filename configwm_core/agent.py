@@ -15,8 +15,8 @@ from configwm_core.model.world_model import Sight, WorldModel
 from configwm_core.perception.registration import Registration
 from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.pixels import shrink
+from configwm_core.planning.arm_family import ArmFamily
 from configwm_core.planning.monitor import Monitor
-from configwm_core.planning.pick_and_place import PickAndPlace
 from configwm_core.planning.settings import AgentSettings
 from configwm_core.planning.steering import Steering
 from configwm_core.planning.task import Family, Refusal, Task
@@ -52,7 +52,7 @@ class Agent:
         self._views = dict(zip(self._sensors.cameras, model.views, strict=False))
         self._registrations = self._new_registrations()
         self._family: Family = (
-            PickAndPlace(model, language, settings, robot)
+            ArmFamily(model, language, settings, robot)
             if manifest.family == "arm"
             else Steering(model, language, settings)
         )

@@ -144,7 +144,7 @@ def test_bad_input_is_named(env):
         (lambda: agent.step(image, joints={"gripper": 0}), "shoulder_pan"),
         (lambda: agent.step(image[:, :100], joints=info["joints"]), "calibrated on 256x192"),
         (lambda: agent.step({"top": image}, joints=info["joints"]), "camera 'front'"),
-        (lambda: Agent.load("so101", planner="cem"), "plans with 'auto'"),
+        (lambda: Agent.load("so101", planner="still"), "plans with 'auto'"),
     ]:
         with pytest.raises(InputError, match=message):
             call()

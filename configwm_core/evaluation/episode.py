@@ -45,7 +45,8 @@ class Trial(Settings):
         self._check_goals(env)
         told = {"published": {"offset": self.offset}} if self.told_offset else {}
         settings = override(getattr(env, "agent_settings", {}), self.settings)
-        agent = Agent.load(self.model, **override(settings, {"planner": self.planner, **told}))
+        planner = "auto" if self.planner in BLIND else self.planner  # those play without the agent
+        agent = Agent.load(self.model, **override(settings, {"planner": planner, **told}))
         manifest = agent.model.manifest
         if manifest.action != env.action_spec or not set(manifest.objects) & set(env.names):
             advice = f"use --world {manifest.world}" if manifest.world else "it was not trained in a simulated world"
