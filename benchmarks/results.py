@@ -37,7 +37,7 @@ def trial_key(trial: Trial) -> str:
     """From the digests of the model's networks and memory, and its agent's settings."""
     manifest = json.loads((locate(trial.model) / "manifest.json").read_bytes())
     manifest["files"].pop(VIEW, None)
-    return key(manifest, trial.model_dump(exclude={"model"}))
+    return key(manifest, trial.model_dump(exclude={"model"}, exclude_none=True))
 
 
 def moves_for_absent(trial: Trial, seeds: list[int]) -> list[tuple[bool, bool]]:
