@@ -101,6 +101,14 @@ def test_a_mirrored_view_of_a_symmetric_scene_is_found_by_the_robots_motion():
     assert last.status is Status.FAULT and "mirrored" in last.reason
 
 
+def test_an_object_that_never_moved_in_the_recording_is_no_landmark():
+    floor, mask = np.full((192, 192, 3), 150, np.uint8), np.zeros((96, 96), bool)
+    mask[30:50, 30:50] = True
+    scene = cv2.rectangle(floor.copy(), (60, 60), (99, 99), (250, 200, 0), -1)
+    view = fit_view([Sample(scene, {0: mask})] * 3, read_manifest("push_t"), aspect=1)
+    assert not len(view.landmarks) and np.abs(view.background.astype(int) - floor).max() < 10
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_any_small_motion_and_gain_of_a_textured_view_is_found(seed):
     rng, scene = np.random.default_rng(seed), texture(seed)

@@ -19,6 +19,7 @@ FRAMES, EPISODES = 1500, 150
 BACKGROUND_SIDE = 192
 SAME_COLOUR = 20  # grey levels
 STEADY, LEAST_CONTRAST = 0.7, 12  # the share of frames in which a place shows the background; grey levels
+LINGERS = 0.45  # of the frames
 PAIRS, STEADY_PLACES = 128, 100
 LEAST_MATCH, GOOD_MATCH = 0.65, 0.8  # of the recording's poorest, and of its usual
 LEAST_SPREAD = 0.3  # of the landmarks: any closer together, and one thing may hide them all
@@ -44,9 +45,11 @@ def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -
 def fit_view(samples: list[Sample], manifest: Manifest, aspect: float) -> View:
     rng, side = np.random.default_rng(0), manifest.image_size
     background = np.median([it.frame for it in samples[:: len(samples) // 100 + 1]], 0).astype(np.uint8)
+    lingering = _lingering(samples, side)
+    background = cv2.inpaint(background, shrink(lingering, BACKGROUND_SIDE), 3, cv2.INPAINT_TELEA)
     known, softened = soften(background), np.array([soften(it.frame) for it in samples])
     steadiness = (np.abs(softened - known).max(3) < SAME_COLOUR).mean(0)
-    is_steady = steadiness >= min(STEADY, np.median(steadiness))
+    is_steady = (steadiness >= min(STEADY, np.median(steadiness))) & (shrink(lingering, SIDE) == 0)
     steady = _places(rng.choice(np.argwhere(is_steady), STEADY_PLACES))
     pictures = [shrink(it.frame, side) for it in samples]
     colours, owners = _colours(pictures, samples, shrink(background, side), len(manifest.objects))
@@ -77,6 +80,12 @@ def _sample(datasets: Sequence[Dataset], manifest: Manifest) -> list[Sample]:
             masks = {index: shrink(masks.max(0), manifest.image_size) > 127 for index, masks in parts.items()}
             samples.append(Sample(shrink(episode.frames[at], BACKGROUND_SIDE).copy(), masks))
     return samples
+
+
+def _lingering(samples: list[Sample], side: int) -> Array:
+    """A mask round the places where objects mostly stood. They are no background, since they may be moved later."""
+    cover = np.mean([np.any([np.zeros((side, side)), *it.masks.values()], 0) for it in samples], 0)
+    return cv2.dilate(np.uint8(255) * (cover > LINGERS), np.ones((3, 3), np.uint8), iterations=side // 20)
 
 
 def _places(cells: Array) -> Array:
