@@ -82,7 +82,7 @@ def configwm(*words: object) -> None:
     subprocess.run([Path(sys.executable).with_name("configwm"), *map(str, words)], check=True)
 
 
-def main(out: Path, episodes: int = 10, first_seed: int = 100, search: bool = True, jobs: int = 2) -> None:
+def main(out: Path, episodes: int = 10, first_seed: int = 200, search: bool = True, jobs: int = 2) -> None:
     data, model, clicks = out / "data", out / "model", out / "clicks.json"
     if not clicks.exists():
         clicks.write_text(json.dumps(record(data)))
