@@ -104,7 +104,7 @@ class Agent:
         goal, moved = self._stills(goal_image)
         try:
             if moved:
-                self.language.select(query)
+                self.language.select(query)  # a query that is not understood is said first
                 raise Refusal(
                     Status.TARGET_LOST, f"the goal image does not show the scene that the model learned: {moved}"
                 )
@@ -156,7 +156,8 @@ class Agent:
             raise InputError(f"elapsed_s must be finite and not negative, and delay_s from 0 to {MAX_GAP_S}")
         if self._running and self.status in (Status.MOVING, Status.TARGET_LOST):
             task, monitor = self._running
-            frames = self._frames(images, self._registrations, elapsed_s, self._is_new_task or monitor.resting)
+            unwatched_s = np.inf if self._is_new_task else elapsed_s
+            frames = self._frames(images, self._registrations, unwatched_s, self._is_new_task or monitor.resting)
             plan = self._plan(task, monitor, Observation(frames, joints, pose, elapsed_s, applied, delay_s, meanwhile))
         else:
             distance = self._running[1].distance if self._running else np.nan
@@ -178,10 +179,7 @@ class Agent:
     ) -> dict[str, Frame]:
         if not registrations:
             return {name: Frame(image, shrink(image, self.model.manifest.image_size)) for name, image in images.items()}
-        return {
-            name: registrations[name].correct(image, np.inf if self._is_new_task else elapsed_s, careful)
-            for name, image in images.items()
-        }
+        return {name: registrations[name].correct(image, elapsed_s, careful) for name, image in images.items()}
 
     def _plan(self, task: Task, monitor: Monitor, observation: Observation) -> Plan:
         scene = task.observe(observation)
