@@ -27,15 +27,16 @@ class Observation:
 
 @dataclass(frozen=True)
 class Entity:
-    """An object. A model that knows no metres has a single one, whose pose is its whole state."""
+    """An object. A model that knows no table has a single one, whose pose is its whole state."""
 
     name: str
-    pose: Array  # for an arm, x, y and z of its centre
+    pose: Array  # x, y and z of its centre; z is 0 for a pusher
     std: float = 0.0  # expected error of the pose
     width: float = 0.0
     height: float = 0.0
     seen: bool = True  # in this frame
     held: bool = False
+    yaw: float = 0.0  # only a pusher's model measures it
 
     @property
     def top(self) -> float:
