@@ -60,7 +60,7 @@ class Disturbed:
         self._env, self._how, self._rng = env, disturbance, np.random.default_rng(seed)
         self._camera = env.model.camera(0)
         self._home = [array.copy() for array in (self._camera.pos, self._camera.quat, self._camera.fovy)]
-        self.is_arm = hasattr(env, "tasks")
+        self.is_arm = hasattr(env, "servos")
         _, self.info = env.reset(seed=seed, options={"task": "move"} if self.is_arm else {"offset": OFFSET})
         self.name = self.info["query"].removeprefix("the ")
         self._geoms = np.flatnonzero(self._is_target())

@@ -40,6 +40,6 @@ def make(world: str, distractors: int = 0, size: tuple[int, int] | None = None) 
     return gymnasium.make(f"configwm/{WORLDS[world]}-v0", **options).unwrapped
 
 
-def free_tasks(world: str) -> tuple[str, ...]:
-    """The tasks that a world draws free goals for. Most have none."""
+def default_tasks(world: str) -> tuple[str, ...]:
+    """All the tasks of a world that has free goals only, and none for the others."""
     return import_module(f"{__name__}.so101").SO101.tasks if world.partition(":")[0] == "so101" else ()

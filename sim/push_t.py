@@ -41,8 +41,13 @@ class PushT(World):
         return data.qpos[2:].reshape(-1, 3)[self._asked]
 
     def _place(self) -> None:
-        self.data.qpos[:2] = self.rng.uniform(-0.2, 0.2, 2)
-        self.data.qpos[2:] = (self.rng.uniform(-1, 1, (len(self.object_bodies), 3)) * [0.15, 0.15, np.pi]).ravel()
+        self.data.qpos = np.append(self._draw_pusher(), self._draw_blocks())
+
+    def _draw_pusher(self) -> Array:
+        return self.rng.uniform(-0.2, 0.2, 2)
+
+    def _draw_blocks(self) -> Array:
+        return self.rng.uniform(-1, 1, (len(self.object_bodies), 3)) * [0.15, 0.15, np.pi]
 
     def _state(self) -> dict[str, Array]:
         block = self._block(self.data)
@@ -56,6 +61,8 @@ class PushT(World):
         return float(max(np.hypot(*change[:2]) / TOLERANCE_M, abs(wrap(change[2])) / TOLERANCE_RAD))
 
     def _error(self, goal: mujoco.MjData) -> float:
+        if self._task:  # the pusher's place does not count in a free goal
+            return self._moved(self.data, goal)
         joint = np.linalg.norm(self.data.qpos[:4] - goal.qpos[:4]) / TOLERANCE_M
         return float(max(joint, self._moved(self.data, goal)))
 

@@ -1,4 +1,4 @@
-"""What all worlds share: physics steps, distractors, and the start and goal pairs of the protocol."""
+"""What all worlds share: physics steps, distractors, and the start and goal pairs of both protocols."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -45,6 +45,8 @@ class World(gymnasium.Env[Image, Array], ABC):
     object_bodies: ClassVar[tuple[tuple[str, ...], ...]]  # for each physical object, one body a part
     fixed_colours: ClassVar[tuple[str, ...]] = ()
     min_move: ClassVar[float] = 1.5  # tolerances that the object must move for a pair to count
+    tasks: ClassVar[tuple[str, ...]] = ("move",)  # that it draws free goals for
+    time_limit_s: ClassVar[float] = 30.0  # for those
     layer_m: ClassVar[float]  # distractors are drawn up to this far above or below the object
 
     def __init__(
@@ -61,6 +63,7 @@ class World(gymnasium.Env[Image, Array], ABC):
         self._robot_parts = [self._geoms(*bodies) for bodies in self.robot_bodies]
         self._object_parts = [[self._geoms(body) for body in bodies] for bodies in self.object_bodies]
         self._goal: mujoco.MjData | None = None
+        self._task: str | None = None
         self._asked, self._clock_s = 0, 0.0
 
     def _scene(self) -> mujoco.MjSpec:
@@ -95,20 +98,22 @@ class World(gymnasium.Env[Image, Array], ABC):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Image, dict[str, Any]]:
         """Start an episode.
 
-        Options: `offset` draws a goal that many steps away; `all_objects` gives every object a new place in it;
-        `object` names the one to ask for; `perturb` plays five actions of another episode first.
+        Options: `task` draws a free goal, and `offset` one that is that many steps along the data policy; `object`
+        names the one to ask for; `perturb` plays five actions of another episode first.
         """
         super().reset(seed=seed)
         options = options or {}
-        if options.get("task") is not None:
-            raise InputError("this world has no free goals yet: give an 'offset' in place of the 'task'")
-        offset = options.get("offset")
-        self.rng = np.random.default_rng(
-            [TRAINING if offset is None else EVALUATION, int(self.np_random.integers(2**63))]
-        )
+        offset, task = options.get("offset"), options.get("task")
+        if task not in (None, *self.tasks) or (task and offset is not None):
+            raise InputError(f"give either an 'offset' or a 'task' from {', '.join(self.tasks)}")
+        self._task, is_play = task, offset is None and task is None
+        self.rng = np.random.default_rng([TRAINING if is_play else EVALUATION, int(self.np_random.integers(2**63))])
         self._paint(options.get("object"))
         self._goal, extra = None, {}
-        if offset is None:
+        if task:
+            self._draw_free_pair(options)
+            extra["goal_image"] = self._goal_image(self.long_offset)
+        elif offset is None:
             self._begin()
             self._draw_distractors()
         else:
@@ -211,6 +216,13 @@ class World(gymnasium.Env[Image, Array], ABC):
     def _play(self, steps: int) -> None:
         for _ in range(steps):
             self.advance(self.expert())
+
+    def _draw_free_pair(self, options: dict[str, Any]) -> None:
+        """Two starts of an episode, of which one becomes the goal."""
+        self._begin()
+        self._goal = copy.copy(self.data)
+        while self._moved(self.data, self._goal) < self.min_move:
+            self._begin()
 
     def _draw_pair(self, offset: int, all_objects: bool) -> None:
         if not 1 <= offset <= MAX_OFFSET:

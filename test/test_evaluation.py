@@ -172,7 +172,7 @@ def test_eval_writes_its_report(tmp_path):
     [
         ("--planner best", "ap_rank"),
         ("--distractors 0,x", "distractors"),
-        ("--task move", "no free goals yet"),
+        ("--task stack", "no task 'stack'"),
         ("--task move --offset 25", "not both"),
         ("--world so101 --task juggle", "move, tidy, stack"),
         ("--world so101 --offset 25", "free goals only"),

@@ -8,7 +8,7 @@ from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_sim.collect import collect
 
-WORLDS = {world: name for world, name in configwm_sim.WORLDS.items() if not configwm_sim.free_tasks(world)}
+WORLDS = {world: name for world, name in configwm_sim.WORLDS.items() if not configwm_sim.default_tasks(world)}
 
 
 @pytest.mark.parametrize("name", WORLDS.values())
@@ -19,8 +19,28 @@ def test_worlds_follow_gymnasium(name):
     assert image.shape == info["goal_image"].shape == (192, 192, 3)
     assert info["error"] >= 1.5 and not info["success"]
     assert [place.shape for place in info["positions"].values()] == [(3,)] * len(env.unwrapped.objects)
-    with pytest.raises(InputError, match="no free goals"):
-        env.reset(options={"task": "move"})
+    with pytest.raises(InputError, match="a 'task' from move"):
+        env.reset(options={"task": "stack"})
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_free_goals_are_independent_of_the_start(world):
+    env, pairs = configwm_sim.make(world), []
+    for seed in range(60):
+        _, info = env.reset(seed=seed, options={"task": "move"})
+        assert info["error"] >= 1.5
+        pairs.append((info["pose"][0], env._pose(env._goal)[0]))
+    assert abs(np.corrcoef(np.transpose(pairs))[0, 1]) < 0.4
+
+
+def test_a_move_on_the_table_fails_if_another_block_is_left_displaced():
+    env = configwm_sim.make("push_t_table")
+    _, info = env.reset(seed=0, options={"task": "move", "object": "red block"})
+    assert [error > 0 for error in env.errors().values()] == [True, False, False]
+    env.data.qpos[2:] = env._goal.qpos[2:]
+    assert env.info()["success"] and info["query"] == "the red block"
+    env.data.qpos[-1] += 0.4
+    assert not env.info()["success"]
 
 
 @pytest.mark.parametrize("world", WORLDS)

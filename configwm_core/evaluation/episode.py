@@ -55,13 +55,14 @@ class Trial(Settings):
 
     def _check_goals(self, env: Any) -> None:
         tasks = getattr(env, "tasks", ())
-        if self.task is not None and not tasks:
-            raise InputError(f"'{self.world}' has no free goals yet: leave out --task, and choose goals with --offset")
-        if tasks and self.task is None:
-            raise InputError(f"'{self.world}' has free goals only: use 'eval --task' with {', '.join(tasks)}")
-        if tasks and self.task not in tasks:
+        if self.task is None:
+            if not hasattr(env, "long_offset"):
+                raise InputError(f"'{self.world}' has free goals only: use 'eval --task' with {', '.join(tasks)}")
+        elif not tasks:
+            raise InputError(f"'{self.world}' has no free goals: leave out --task, and choose goals with --offset")
+        elif self.task not in tasks:
             raise InputError(f"'{self.world}' has no task '{self.task}': choose --task from {', '.join(tasks)}")
-        if tasks and (self.perturb or self.wrong_query or self.told_offset):
+        elif self.perturb or self.wrong_query or self.told_offset:
             raise InputError("--perturb, --wrong-query and --told-offset are not for free goals: leave them out")
 
 
@@ -149,7 +150,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
 def _reset(trial: Trial, env: Any, seed: int, known: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
     options = {"task": trial.task} if trial.task else {"offset": trial.offset, "perturb": trial.perturb}
     image, info = env.reset(seed=seed, options=options)
-    if not trial.task and info["object"] not in known:  # a model from few episodes has not met every colour
+    if "object" in info and info["object"] not in known:  # a model from few episodes has not met every colour
         names = [name for name in env.names if name in known]
         image, info = env.reset(seed=seed, options=options | {"object": names[seed % len(names)]})
     return image, info

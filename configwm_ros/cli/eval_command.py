@@ -34,7 +34,7 @@ def run(
     from configwm_core.evaluation.report import table, write_report
     from configwm_core.evaluation.runner import evaluate
     from configwm_core.settings import validate
-    from configwm_sim import free_tasks, make
+    from configwm_sim import default_tasks, make
 
     world = world or world_of(model)
     shared = {"model": model, "world": world, "episodes": episodes, "seeds": seeds.split(",")}
@@ -43,7 +43,7 @@ def run(
     if task is not None and offset is not None:
         raise InputError("goals are either free or from the data policy: give --task or --offset, not both")
     if task is None and offset is None:
-        task = ",".join(free_tasks(world)) or None
+        task = ",".join(default_tasks(world)) or None
     key, goals = ("offset", "25" if offset is None else offset) if task is None else ("task", task)
     trials = [
         validate(Trial, shared | {"planner": name.strip(), key: goal.strip(), "distractors": level}, "eval")
