@@ -17,6 +17,7 @@ from configwm_sim.tasks import TASKS, Task
 from configwm_sim.world import COLOURS, DONORS, EVALUATION, MAX_DRAWS, MAX_OFFSET, TRAINING, World
 
 DONOR_COUNT, DONOR_STEPS = 16, 60
+MODULES = {"swm": "stable_worldmodel", "gym_pusht": "gym_pusht"}  # that register these namespaces
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Sprite:
 class Foreign(gymnasium.Env[Image, Array]):
     """Actions run from -1 to 1; of a discrete environment's, the largest channel is chosen.
 
+    A channel that takes no negative values cannot be a velocity, and counts as a position.
     A state is reached again by replaying the seed and the actions. An episode that ends stays as it ended.
     """
 
@@ -41,7 +43,9 @@ class Foreign(gymnasium.Env[Image, Array]):
         self._discrete = isinstance(space := env.action_space, gymnasium.spaces.Discrete)
         if not (self._discrete or isinstance(space, gymnasium.spaces.Box)):
             raise InputError(f"actions must be a Box or Discrete, not {space}")
-        channels = tuple(Channel(name=f"action_{i}") for i in range(gymnasium.spaces.flatdim(space)))
+        is_position = np.zeros(space.n, bool) if self._discrete else np.ravel(space.low >= 0)
+        kinds: list[Any] = ["position" if it else "velocity" for it in is_position]
+        channels = tuple(Channel(name=f"action_{i}", kind=kind) for i, kind in enumerate(kinds))
         self.action_spec = ActionSpec(channels=channels, step_s=1 / (env.metadata.get("render_fps") or 10))
         self.action_space = gymnasium.spaces.Box(self.action_spec.low, self.action_spec.high)
         self.names = self.objects = (task.name,)
@@ -86,8 +90,9 @@ class Foreign(gymnasium.Env[Image, Array]):
     def info(self) -> dict[str, Any]:
         state = self._state()
         error = np.inf if self._goal is None else self._task.error(state, self._goal, self._spread)
-        named = {"query": f"the {self._task.name}", "object": self._task.name, "objects": self.objects}
+        named: dict[str, Any] = {"query": f"the {self._task.name}", "object": self._task.name, "objects": self.objects}
         pose = self._task.pose(state, self._spread)
+        named |= {} if (hold := self._task.hold(state)) is None else {"hold": hold}
         return named | {"success": bool(error < 1), "error": error, "state": {"state": state}, "pose": pose}
 
     def expert(self) -> Array:
@@ -112,7 +117,7 @@ class Foreign(gymnasium.Env[Image, Array]):
         return self._task.state(self._env, self._observation)
 
     def _picture(self) -> Image:
-        return np.ascontiguousarray(self._env.render()[..., :3])
+        return np.ascontiguousarray(self._task.picture(self._env, self._observation))
 
     def _fit(self, image: Array) -> Array:
         return cv2.resize(image, self.size[::-1], interpolation=cv2.INTER_AREA) if self.size else image
@@ -204,13 +209,14 @@ class Foreign(gymnasium.Env[Image, Array]):
 
 def make(name: str, distractors: int = 0, size: tuple[int, int] | None = None) -> Foreign:
     """`name` is an ID, or MODULE:ID if a module must first be imported to register it."""
+    task = TASKS.get(name.rpartition(":")[2], Task)()
     try:
-        if name.startswith("swm/"):
-            import_module("stable_worldmodel")
-        env: Any = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True)
+        if module := MODULES.get(name.partition("/")[0]):
+            import_module(module)
+        env: Any = gymnasium.make(name, render_mode="rgb_array", disable_env_checker=True, **task.options)
         env.reset(seed=0)
         if np.ndim(env.render()) != 3:
             raise TypeError("it does not render to rgb_array")
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise InputError(f"cannot make gym:{name}: {error}") from None
-    return Foreign(env, TASKS.get(name.rpartition(":")[2], Task)(), distractors, size)
+    return Foreign(env, task, distractors, size)

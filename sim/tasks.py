@@ -1,7 +1,7 @@
 """What a foreign environment does not say of itself: how to gather data in it, and what counts as arriving."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import cv2
 import gymnasium
@@ -18,10 +18,18 @@ class Task:
 
     name, model_name, long_offset = "object", "", 100
     ends = True  # false where termination only marks the environment's own goal
+    options: ClassVar[dict[str, Any]] = {}  # of `gymnasium.make`
     contrast = 40  # difference from the background at which a cut-out is opaque
 
     def state(self, env: Any, observation: Any) -> Array:
         return np.array(gymnasium.spaces.flatten(env.observation_space, observation), float)
+
+    def picture(self, env: Any, observation: Any) -> Image:
+        return env.render()[..., :3]
+
+    def hold(self, state: Array) -> Array | None:
+        """For actions that are positions, the one that keeps the robot where it is."""
+        return None
 
     def pose(self, state: Array, spread: Any) -> Array:
         """In tolerances. Here one is a root mean square of a quarter of a deviation."""
@@ -74,6 +82,26 @@ class SwmPushT(Task):
         return _policy_of(PushT, scene, rng)
 
 
+class GymPushT(SwmPushT):
+    """The same scene. An action is the pusher's place, and `render` would draw that into the picture."""
+
+    model_name = "gym_pusht"
+    options: ClassVar = {"obs_type": "pixels_agent_pos", "observation_width": 384, "observation_height": 384}
+
+    def state(self, env: Any, observation: Any) -> Array:
+        block = env.unwrapped.block
+        return np.array([*observation["agent_pos"], *block.position, block.angle])
+
+    def picture(self, env: Any, observation: Any) -> Image:
+        return observation["pixels"]
+
+    def hold(self, state: Array) -> Array:
+        return state[:2] / 256 - 1
+
+    def policy(self, state: Callable[[], Array], size: int, rng: np.random.Generator) -> Iterator[Array]:
+        return (self.hold(state()) + 0.25 * velocity for velocity in super().policy(state, size, rng))
+
+
 class SwmTwoRoom(Task):
     """The state is x and y in an arena of 224, with a wall at x = 112 and its door at y = 49."""
 
@@ -102,4 +130,4 @@ def _policy_of(kind: type[World], scene: Callable[[], Array], rng: np.random.Gen
         yield next(actions)
 
 
-TASKS: dict[str, type[Task]] = {"swm/PushT-v1": SwmPushT, "swm/TwoRoom-v1": SwmTwoRoom}
+TASKS: dict[str, type[Task]] = {"swm/PushT-v1": SwmPushT, "swm/TwoRoom-v1": SwmTwoRoom, "gym_pusht/PushT-v0": GymPushT}

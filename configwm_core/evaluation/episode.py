@@ -90,7 +90,7 @@ def play(trial: Trial, env: Any, agent: Agent, seed: int, frames: list[Image] | 
     image, info = _reset(trial, env, seed, manifest.objects)
     query, limits = _query(trial, info, manifest.objects), manifest.action
     budget = round(env.time_limit_s / limits.step_s) if trial.task else 2 * trial.offset
-    still = info.get("joints", limits.rest(limits.middle))
+    still = info.get("joints", limits.rest(info.get("hold", limits.middle)))
     applied = None if "joints" in info else still  # and not the last action of the episode before
     infos, seen, times, status, reason = [info], [info["goal_image"]], [], Status.MOVING, ""
 
