@@ -1,7 +1,7 @@
 """Task and observation in, plan and status out: the one object that ROS, evaluation and Python users drive."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,17 @@ import numpy as np
 
 from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
+from configwm_core.goals.clause import Clause, Point, needs_point, with_point
+from configwm_core.goals.request import Refusal, Request, picture_name
 from configwm_core.model.language import Language
 from configwm_core.model.world_model import Sight, WorldModel
-from configwm_core.perception.registration import Registration
+from configwm_core.perception.cameras import Cameras
 from configwm_core.perception.visibility import MAX_GAP_S
-from configwm_core.pixels import shrink
 from configwm_core.planning.arm_family import ArmFamily
 from configwm_core.planning.monitor import Monitor
 from configwm_core.planning.settings import AgentSettings
 from configwm_core.planning.steering import Steering
-from configwm_core.planning.task import Family, Refusal, Task
+from configwm_core.planning.task import Family, Task
 from configwm_core.robot.description import Robot
 from configwm_core.robot.sensors import Images, Sensors
 from configwm_core.scene import Frame, Observation, Overlay, Scene
@@ -39,6 +40,7 @@ class Plan:
     resting: bool = True  # the actions only hold still
     scene: Scene | None = None
     overlay: Callable[[], Overlay] | None = None  # valid until the next step
+    move: tuple[int, int] = (0, 0)  # which move of an object is under way, or 0 before the first; and of how many
 
 
 class Agent:
@@ -49,8 +51,7 @@ class Agent:
         self.status, self.reason = Status.IDLE, "no task"
         manifest = model.manifest
         self._spec, self._sensors = manifest.action, Sensors(manifest, robot)
-        self._views = dict(zip(self._sensors.cameras, model.views, strict=False))
-        self._registrations = self._new_registrations()
+        self._cameras, self._still_cameras = self._new_cameras(), self._new_cameras()
         self._family: Family = (
             ArmFamily(model, language, settings, robot)
             if manifest.family == "arm"
@@ -58,6 +59,7 @@ class Agent:
         )
         self._running: tuple[Task, Monitor] | None = None
         self._last_action: Array | None = None
+        self._image: Images  # of the last step
         self._is_new_task = False
         self.reseed(seed)
 
@@ -70,50 +72,70 @@ class Agent:
         seed: int = 0,
         aliases: Mapping[str, str] | None = None,
         robot: Robot | None = None,
+        goals: Mapping[str, Images] | None = None,
         **settings: Any,
     ) -> "Agent":
         """`model` is a folder or a shipped name. `settings` are `AgentSettings`, laid over the model's own.
 
-        `robot`, from `choose_robot`, brings other limits than those of the recording.
+        `robot`, from `choose_robot`, brings other limits than those of the recording. `goals` are saved goal images by
+        name; the mapping may change, and an image is read only when a task needs it.
         """
         loaded = WorldModel(model, device)
         chosen = validate(AgentSettings, override(loaded.manifest.agent, settings), "agent settings")
-        return cls(loaded, Language(loaded.folder, aliases), chosen, seed, robot)
+        return cls(loaded, Language(loaded.folder, aliases, goals), chosen, seed, robot)
 
     def reseed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
 
     def encode(self, image: Image, query: str) -> Array:
         """The state (D,) of `image` under `query`. For an arm, x, y and z of each object that it names."""
-        return self._family.encode(next(iter(self._stills(image)[0].values())), query)
+        return self._family.encode(self._still(image), query)
 
     def see(self, image: Image, query: str) -> Sight:
         if not isinstance(self._family, Steering):
-            raise InputError("an arm's model has no learned state to analyse: it gives places in metres")
-        return self._family.see(self._sensors.first(image), self.language.resolve(query))
+            raise InputError("this model has no learned state to analyse: it gives places on the table")
+        return self._family.see(self._still(image).pixels, self.language.resolve(query))
 
     def pixels(self, image: Images) -> Image:
         """The first camera's picture as the model sees it."""
-        first, registration = self._sensors.first(image), next(iter(self._registrations.values()), None)
-        pixels = registration.apply(first).pixels if registration else shrink(first, self.model.manifest.image_size)
-        return np.ascontiguousarray(pixels)
+        return self._cameras.pixels(self._sensors.first(image))
 
-    def set_task(self, query: str, goal_image: Images) -> None:
-        """Replace the task. The old one ends even if the new one is refused."""
+    def understand(self, query: str | Sequence[Clause]) -> tuple[Clause, ...]:
+        """What a query asks for, with the model's own names, or else `InputError`. Any thread may call this.
+
+        `needs_image`, `needs_point` and `takes_point` in `goals.clause` tell what else `set_task` must be given.
+        """
+        return tuple(map(self._with_camera, self.language.understand(query)))
+
+    def set_task(
+        self,
+        query: str | Sequence[Clause],
+        goal_image: Images | None = None,
+        *,
+        at: tuple[float, float] | Point | None = None,
+    ) -> None:
+        """Replace the task. The old one ends even if the new one is refused.
+
+        `at` is where one object goes: a `Point`, or x and y in the pixels of the first camera's frames as `step` gets
+        them. A query that is not understood raises `InputError`; one that cannot be done sets the status.
+        """
         self._running, self.status, self.reason = None, Status.IDLE, "no task"
-        goal, moved = self._stills(goal_image)
+        clauses = self.understand(query)
+        if at is not None:
+            point = at if isinstance(at, Point) else validate(Point, {"pixel": at}, "'at'")
+            clauses = self.understand(with_point(clauses, point))
+        if needs_point(clauses):
+            raise InputError("this task needs a point: give one as 'at', or say where the object goes")
         try:
-            if moved:
-                self.language.select(query)  # a query that is not understood is said first
-                raise Refusal(
-                    Status.TARGET_LOST, f"the goal image does not show the scene that the model learned: {moved}"
-                )
-            task = self._family.begin(query, goal, self._rng)
+            goals = dict.fromkeys(clause.goal for clause in clauses if clause.relation == "shown")
+            pictures = {goal: self._picture(goal, goal_image) for goal in goals}
+            request = Request(clauses, pictures, self._to_frame, query if isinstance(query, str) else "")
+            task = self._family.begin(request, self._rng)
         except Refusal as refusal:
             self.status, self.reason = refusal.status, str(refusal)
             return
-        self._running = task, Monitor(task, self.settings.arrival, self.settings.timeout_s)
-        self.status, self.reason = Status.MOVING, task.activity
+        monitor = Monitor(task, request, self.settings.arrival, self.settings.timeout_s)
+        self._running, self.status, self.reason = (task, monitor), Status.MOVING, monitor.activity
         self._is_new_task = True
 
     def cancel(self) -> None:
@@ -154,36 +176,27 @@ class Agent:
         elapsed_s = self._spec.step_s if elapsed_s is None else elapsed_s
         if not (0 <= elapsed_s < np.inf and 0 <= delay_s <= MAX_GAP_S):
             raise InputError(f"elapsed_s must be finite and not negative, and delay_s from 0 to {MAX_GAP_S}")
+        rest = self._spec.rest(meanwhile[-1])[None]
         if self._running and self.status in (Status.MOVING, Status.TARGET_LOST):
             task, monitor = self._running
             unwatched_s = np.inf if self._is_new_task else elapsed_s
-            frames = self._frames(images, self._registrations, unwatched_s, self._is_new_task or monitor.resting)
-            plan = self._plan(task, monitor, Observation(frames, joints, pose, elapsed_s, applied, delay_s, meanwhile))
+            frames, self._image = self._cameras.frames(images, unwatched_s, self._is_new_task or monitor.resting), image
+            observation = Observation(frames, joints, pose, elapsed_s, applied, delay_s, meanwhile)
+            try:
+                plan = self._plan(task, monitor, observation, rest)
+            except Refusal as refusal:
+                self._running, self.status, self.reason = None, refusal.status, str(refusal)
+                plan = Plan(rest, self.status, self.reason, distance=monitor.distance, move=task.move)
+        elif self._running:
+            plan = Plan(rest, self.status, self.reason, distance=self._running[1].distance, move=self._running[0].move)
         else:
-            distance = self._running[1].distance if self._running else np.nan
-            plan = Plan(self._spec.rest(meanwhile[-1])[None], self.status, self.reason, distance=distance)
+            plan = Plan(rest, self.status, self.reason)
         self._last_action, self._is_new_task = plan.actions[0], False
         return plan
 
-    def _new_registrations(self) -> dict[str, Registration]:
-        return {name: Registration(view, self.model.manifest.image_size) for name, view in self._views.items()}
-
-    def _stills(self, images: Images) -> tuple[dict[str, Frame], str]:
-        """Pictures from another time, and why they cannot be used if so."""
-        registrations = self._new_registrations()
-        frames = self._frames(self._sensors.images(images, need_all=False), registrations, np.inf, careful=True)
-        return frames, _moved(registrations, 0)
-
-    def _frames(
-        self, images: dict[str, Image], registrations: dict[str, Registration], elapsed_s: float, careful: bool
-    ) -> dict[str, Frame]:
-        if not registrations:
-            return {name: Frame(image, shrink(image, self.model.manifest.image_size)) for name, image in images.items()}
-        return {name: registrations[name].correct(image, elapsed_s, careful) for name, image in images.items()}
-
-    def _plan(self, task: Task, monitor: Monitor, observation: Observation) -> Plan:
+    def _plan(self, task: Task, monitor: Monitor, observation: Observation, rest: Array) -> Plan:
         scene = task.observe(observation)
-        if moved := _moved(self._registrations, 0 if monitor.resting else self.settings.covered_s):
+        if moved := self._cameras.moved(0 if monitor.resting else self.settings.covered_s):
             scene = replace(scene, lost=f"the picture is not of the scene that the model learned: {moved}")
         self.status, self.reason = monitor.judge(scene, observation.elapsed_s)
         actions, searched = None, False
@@ -191,13 +204,35 @@ class Agent:
             actions, searched = task.act(scene)
         else:
             task.pause()
-        resting = actions is None
-        actions = self._spec.rest(observation.meanwhile[-1])[None] if actions is None else actions
-        return Plan(actions, self.status, self.reason, searched, monitor.distance, resting, scene, task.overlay)
+        actions, resting = (rest, True) if actions is None else (actions, False)
+        return Plan(
+            actions, self.status, self.reason, searched, monitor.distance, resting, scene, task.overlay, task.move
+        )
 
+    def _new_cameras(self) -> Cameras:
+        return Cameras(dict(zip(self._sensors.cameras, self.model.views, strict=False)), self.model.manifest.image_size)
 
-def _moved(registrations: dict[str, Registration], grace_s: float) -> str:
-    """Which camera has not shown its landmarks for longer than that, in words."""
-    names = [name for name, registration in registrations.items() if registration.unknown_s > grace_s + 1e-6]
-    which = f" '{names[0]}'" if names and len(registrations) > 1 else ""
-    return f"the camera{which} has moved, or is covered" if names else ""
+    def _still(self, image: Image) -> Frame:
+        """A picture that is no part of the task."""
+        return next(iter(self._still_cameras.frames(self._sensors.images(image, need_all=False)).values()))
+
+    def _picture(self, goal: str, goal_image: Images | None) -> dict[str, Frame]:
+        """A saved goal, or the goal image. Where its camera stood is measured anew."""
+        images = self.language.goals.get(goal) if goal else goal_image
+        if images is None:
+            raise InputError(f"this task needs {picture_name(goal)}: give it, or say where the objects go")
+        cameras = self._new_cameras()
+        frames = cameras.frames(self._sensors.images(images, need_all=False))
+        if moved := cameras.moved():
+            reason = f"{picture_name(goal)} does not show the scene that the model learned: {moved}"
+            raise Refusal(Status.TARGET_LOST, reason)
+        return frames
+
+    def _with_camera(self, clause: Clause) -> Clause:
+        return clause.model_copy(update={"camera": self._sensors.camera(clause.camera)}) if clause.pixel else clause
+
+    def _to_frame(self, pixel: tuple[float, float], camera: str) -> Array:
+        point = self._sensors.in_crop(pixel, camera, self._image)
+        if np.abs(point).max() > 1:
+            raise Refusal(Status.STALLED, f"the pixel ({pixel[0]:g}, {pixel[1]:g}) is outside what the model sees")
+        return self._cameras.correct(point, camera)

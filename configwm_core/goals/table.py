@@ -8,7 +8,7 @@ from configwm_core.scene import Entity
 
 
 class Table(Protocol):
-    """Places are x and y on the table, in the units of the scene's poses."""
+    """Places are x and y on the table, in the units of the scene's poses, which are the same along x and y."""
 
     metres: float | None  # in one such unit, if the model has a scale
     can_lift: bool  # and so put one object on or in another
@@ -22,6 +22,10 @@ class Table(Protocol):
 
     def unproject(self, point: Array, camera: str) -> Array:
         """The place (2,) that a point of a camera's cropped picture shows."""
+        ...
+
+    def locate(self, position: Array) -> Array | None:
+        """The place (2,) below a position (3,) in metres in the robot's base frame, if the model knows that frame."""
         ...
 
     def gaps(self, entity: Entity, places: Array, other: Entity) -> Array:

@@ -1,11 +1,11 @@
 """A goal is a list of terms. Each gives an error for a scene, which is 1 at its tolerance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from configwm_core.arrays import Array
-from configwm_core.scene import Scene
+from configwm_core.scene import Entity, Scene
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,10 @@ class At:
 
     def residual(self, pose: Array) -> Array:
         return (pose - self.pose) * self.scale
+
+    def moved(self, entity: Entity) -> Entity:
+        """The object once it is there. A term that has a yaw sets that too."""
+        return replace(entity, pose=self.pose, held=False)
 
     def error(self, scene: Scene) -> float:
         entity = scene.objects.get(self.name)
@@ -39,4 +43,4 @@ class Goal:
         return {term.name: term for term in self.terms if not isinstance(term, Stays)}
 
     def error(self, scene: Scene) -> float:
-        return max(term.error(scene) for term in self.terms)
+        return max((term.error(scene) for term in self.terms), default=np.inf)

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from configwm_core.arrays import Array, load_arrays, save_arrays
 from configwm_core.errors import InputError, UnknownQuery
+from configwm_core.goals.clause import Clause
 from configwm_core.model.grammar import Span, parse, parser
 from configwm_core.model.manifest import Manifest, read_manifest
 from configwm_core.model.text_encoder import TextEncoder, download
@@ -31,7 +33,10 @@ class Language:
     A query is understood whole or refused with UnknownQuery. `aliases` maps a user's own words to objects.
     """
 
-    def __init__(self, folder: Path, aliases: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, folder: Path, aliases: Mapping[str, str] | None = None, goals: Mapping[str, Any] | None = None
+    ) -> None:
+        self.goals = {} if goals is None else goals
         self._stored = load_arrays(folder / "language.npz", "names", "embeddings")
         self.objects: list[str] = list(dict.fromkeys(self._stored["names"].tolist()))
         self._folder = folder
@@ -54,11 +59,25 @@ class Language:
         _, row = self._usual.get(words(text), ("", 0))
         return Query(names[0], self.embeddings(names[0])[row])
 
+    def understand(self, query: str | Sequence[Clause]) -> tuple[Clause, ...]:
+        if isinstance(query, str):
+            names = self.select(query)
+            return (Clause(objects=() if means_everything(query) else names),)
+        return tuple(query)
+
+    def embed(self, clauses: Sequence[Clause], text: str = "") -> Query:
+        """The one object that `clauses` take to a picture's place. `text` is how that was said."""
+        names = clauses[0].objects
+        if len(clauses) != 1 or len(names) != 1 or clauses[0].relation != "shown":
+            raise UnknownQuery("this model takes one object and a goal image")
+        _, row = self._usual.get(words(text), ("", 0))
+        return Query(names[0], self.embeddings(names[0])[row])
+
     def select(self, text: str) -> tuple[str, ...]:
         """The objects that `text` asks for. Only an arm's model takes a list of them, or `everything`."""
         with self._explained(text):
             names = self._read(text)
-            if len(names) != 1 and self._manifest.family != "arm":
+            if len(names) != 1 and self._manifest.family != "arm" and "push.json" not in self._manifest.files:
                 raise _not_one(names)
         return names or tuple(self.objects)
 

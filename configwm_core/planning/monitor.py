@@ -3,6 +3,8 @@
 import numpy as np
 from pydantic import PositiveFloat
 
+from configwm_core.goals.request import Request
+from configwm_core.goals.sentence import in_words, sentence
 from configwm_core.planning.task import Task
 from configwm_core.scene import Scene
 from configwm_core.settings import Settings
@@ -26,13 +28,19 @@ class ArrivalSettings(Settings):
 
 
 class Monitor:
-    def __init__(self, task: Task, settings: ArrivalSettings, timeout_s: float) -> None:
-        self._task, self._settings, self._timeout_s = task, settings, timeout_s
+    def __init__(self, task: Task, request: Request, settings: ArrivalSettings, timeout_s: float) -> None:
+        """Each stage of the request adds `timeout_s`."""
+        self._task, self._settings, self._timeout_s = task, settings, timeout_s * len(request.stages)
+        self._understood = "" if request.is_plain else sentence(request.clauses)
         self._age_s: float | None = None  # since the first frame
         self._idle_s = self._resting_s = 0.0
         self._moves, self._best, self._least_remaining = 0, np.inf, np.inf
         self.distance = np.nan  # to the goal, in tolerances
         self.resting = False  # the robot should stand still, to see whether it has arrived
+
+    @property
+    def activity(self) -> str:
+        return ": ".join(filter(None, (self._understood, self._task.activity)))
 
     def judge(self, scene: Scene, elapsed_s: float) -> tuple[Status, str]:
         task = self._task
@@ -45,8 +53,7 @@ class Monitor:
             self._resting_s = self._resting_s + elapsed_s if self.resting and was_resting else 0
             names = list(task.goal.places)
             if self._resting_s > self._settings.confirm_s - 1e-6 and all(scene.objects[name].seen for name in names):
-                verb, pronoun = ("is", "it") if len(names) == 1 else ("are", "them")
-                return Status.REACHED, f"{in_words(names)} {verb} where the goal image shows {pronoun}"
+                return Status.REACHED, self._outcome(names)
         if self._age_s > self._timeout_s + 1e-6:
             return Status.TIMED_OUT, f"not there after {self._timeout_s:g} s"
         if scene.lost:
@@ -55,7 +62,13 @@ class Monitor:
             return Status.STALLED, task.obstacle
         if self._idle_s > self._settings.patience_s and not self.resting:
             return Status.STALLED, f"no progress for {self._settings.patience_s:g} s"
-        return Status.MOVING, task.activity
+        return Status.MOVING, self.activity
+
+    def _outcome(self, names: list[str]) -> str:
+        if self._understood:
+            return f"{self._understood}: done"
+        verb, pronoun = ("is", "it") if len(names) == 1 else ("are", "them")
+        return f"{in_words(names)} {verb} where the goal image shows {pronoun}"
 
     def _track_progress(self, scene: Scene, elapsed_s: float) -> None:
         task = self._task
@@ -67,9 +80,3 @@ class Monitor:
             self._best, self._least_remaining, self._moves = self.distance, np.inf, task.moves
         if task.remaining is not None and task.remaining < self._least_remaining:
             self._least_remaining, self._idle_s = task.remaining, 0
-
-
-def in_words(names: list[str]) -> str:
-    """As in "the red cube, the green cube and the bowl"."""
-    *others, last = (f"the {name}" for name in names)
-    return f"{', '.join(others)} and {last}" if others else last

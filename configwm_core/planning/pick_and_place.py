@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from configwm_core.arrays import Array
+from configwm_core.goals.agenda import Agenda
+from configwm_core.goals.sentence import in_words
 from configwm_core.goals.terms import Goal, Stays
 from configwm_core.perception.edges import EdgeMemory
 from configwm_core.perception.tracker import Tracker
 from configwm_core.planning.hand_search import HandDynamics, HandSearch, Waypoint
-from configwm_core.planning.monitor import in_words
 from configwm_core.planning.sequencer import Impasse, Move, Sequencer
 from configwm_core.planning.skill import Motion, Skill
 from configwm_core.scene import Observation, Overlay, Scene
@@ -27,7 +28,8 @@ DISTURBED = 1.5  # tolerances, for the objects outside the task
 
 
 class PickAndPlaceTask:
-    def __init__(self, family: "ArmFamily", goal: Goal, everything: bool) -> None:
+    def __init__(self, family: "ArmFamily", agenda: Agenda) -> None:
+        self._agenda, goal, everything = agenda, agenda.goal, agenda.everything
         fit, arm, step_s = family.fit, family.robot.arm, family.robot.step_s
         assert arm and arm.workspace
         self._family, self._fit, self._everything, self._step_s = family, fit, everything, step_s
@@ -48,6 +50,10 @@ class PickAndPlaceTask:
         self._since_s = 0.0
         self.goal, self.activity, self.obstacle, self.moves = goal, in_words(list(goal.places)), "", 0
         self.remaining: float | None = None
+
+    @property
+    def move(self) -> tuple[int, int]:
+        return self._agenda.move
 
     def observe(self, observation: Observation) -> Scene:
         assert observation.joints is not None

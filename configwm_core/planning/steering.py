@@ -1,26 +1,30 @@
 """Tasks for the models that know no metres: a scene of one entity, steered to the state of a goal image."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from configwm_core.arrays import Array, Image
+from configwm_core.goals.request import Refusal, Request, picture_name
 from configwm_core.goals.terms import At, Goal
 from configwm_core.model.language import Language, Query
 from configwm_core.model.memory import read_memories
 from configwm_core.model.world_model import History, Sight, WorldModel
 from configwm_core.perception.lookalikes import Lookalikes, Palette, two_fit
+from configwm_core.perception.manifold import Manifold
 from configwm_core.perception.state_filter import StateFilter, shift
 from configwm_core.perception.visibility import FOUND, VisibilityMonitor
 from configwm_core.perception.wiring import WiringMonitor
 from configwm_core.pixels import shrink
 from configwm_core.planning.auto import Auto
+from configwm_core.planning.carry import Carry
+from configwm_core.planning.grasp import Grasp
 from configwm_core.planning.metric import roles
 from configwm_core.planning.planner import Decision, Planner
 from configwm_core.planning.published import make_published
 from configwm_core.planning.route import Atlas, Route
 from configwm_core.planning.settings import AgentSettings
-from configwm_core.planning.task import Refusal
 from configwm_core.scene import Entity, Frame, Observation, Overlay, Scene
 from configwm_core.status import Status
 
@@ -32,9 +36,14 @@ class Steering:
         self.model, self.settings, self._language = model, settings, language
         self._memories = dict(zip(model.manifest.objects, read_memories(model.folder), strict=True))
         self._has_policy = model.manifest.family == "compact"
-        routed = settings.planner == "auto" and settings.search.reach_steps and self._has_policy
+        routed = settings.planner == "auto" and settings.search.reach_steps
         self._palettes = [Palette(view.colours, view.owners) for view in model.views]
-        self._atlases = {memory: Atlas(memory) for memory in set(self._memories.values()) if routed}
+        self._has_robot = any(part.role == "robot" for part in model.manifest.parts)
+        memories = set(self._memories.values()) if self._has_policy else set()
+        self._atlases = {memory: Atlas(memory) for memory in memories if routed}
+        self._grasps = {memory: Grasp.learn(memory, model.manifest.parts) for memory in memories}
+        # No memory holds every place of a robot beside every place of an object.
+        self._manifolds = {memory: Manifold(memory) for memory in memories if not self._has_robot}
 
     def see(self, image: Image, query: Query) -> Sight:
         return self.model.encode(np.ascontiguousarray(shrink(image, self.model.manifest.image_size)), query)
@@ -42,11 +51,12 @@ class Steering:
     def encode(self, frame: Frame, query: str) -> Array:
         return self.see(frame.pixels, self._language.resolve(query)).state
 
-    def begin(self, query: str, goal: dict[str, Frame], rng: np.random.Generator) -> "SteeringTask":
-        resolved = self._language.resolve(query)
-        sight, missing = self.find(next(iter(goal.values())), resolved, self.lookalikes(), None)
+    def begin(self, request: Request, rng: np.random.Generator) -> "SteeringTask":
+        resolved = self._language.embed(request.clauses, request.text)
+        ((goal, frames),) = request.pictures.items()
+        sight, missing = self.find(next(iter(frames.values())), resolved, self.lookalikes(), None)
         if sight.presence < FOUND:
-            raise Refusal(Status.TARGET_LOST, f"the goal image {missing}")
+            raise Refusal(Status.TARGET_LOST, f"{picture_name(goal)} {missing}")
         return SteeringTask(self, resolved, sight, self._planner(resolved.name, sight.state, rng))
 
     def lookalikes(self) -> Lookalikes | None:
@@ -54,12 +64,13 @@ class Steering:
 
     def find(self, frame: Frame, query: Query, lookalikes: Lookalikes | None, place: Array | None) -> tuple[Sight, str]:
         """The sight of the object, which is at `place` if it is being followed; and what a low presence means."""
-        manifest, name = self.model.manifest, query.name
-        has_robot, index = any(part.role == "robot" for part in manifest.parts), manifest.objects.index(name)
+        name, index = query.name, self.model.manifest.objects.index(query.name)
         sight = self.see(lookalikes.remove(frame.pixels, {index: place}) if lookalikes else frame.pixels, query)
+        if manifold := self._manifolds.get(self._memories[name]):
+            sight = manifold.project(sight)
         if lookalikes and lookalikes.ambiguous:
             return replace(sight, presence=0.0), two_fit(name)
-        if not has_robot or (lookalikes and index in lookalikes.absent):
+        if not self._has_robot or (lookalikes and index in lookalikes.absent):
             return sight, f"does not show the {name}"
         if lookalikes and index in lookalikes.whole:
             return sight, "does not show the robot"
@@ -77,11 +88,15 @@ class Steering:
         if settings.planner != "auto" or not self._has_policy:
             kind = "cem" if settings.planner == "auto" else settings.planner
             return make_published(kind, settings.published, self.model, memory, goal, rng)
-        route = Route(self._atlases[memory], goal) if self._atlases else None
-        return Auto(self.model.imagine, self.model.manifest, route, goal, settings.search, rng)
+        search, atlas = partial(Auto, self.model.imagine, self.model.manifest, rng=rng), self._atlases.get(memory)
+        if grasp := self._grasps[memory]:
+            return Carry(search, grasp, atlas, goal, settings.arrival.object_tolerance, settings.search)
+        return search(Route(atlas, goal) if atlas else None, goal, settings.search)
 
 
 class SteeringTask:
+    move = (1, 1)
+
     def __init__(self, family: Steering, query: Query, goal: Sight, planner: Planner) -> None:
         self._family, self._query, self._planner = family, query, planner
         self._manifest, self._arrival = family.model.manifest, family.settings.arrival

@@ -5,25 +5,24 @@ from typing import Protocol
 import numpy as np
 
 from configwm_core.arrays import Array
+from configwm_core.goals.request import Request
 from configwm_core.goals.terms import Goal
 from configwm_core.scene import Frame, Observation, Overlay, Scene
-from configwm_core.status import Status
-
-
-class Refusal(Exception):
-    """A task that was understood cannot be begun."""
-
-    def __init__(self, status: Status, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
 
 
 class Task(Protocol):
-    goal: Goal
-    activity: str  # what it is doing, in words
+    """`goals.agenda.Agenda` gives the goals. `observe`, `has_arrived` and `act` may raise `Refusal`."""
+
+    goal: Goal  # of the present stage
+    activity: str  # what it is doing, in words; the monitor adds what was asked
     obstacle: str  # why it cannot go on, once it has given up
     moves: int  # begun so far; progress is counted anew in each
     remaining: float | None  # how much of the present move is left, if that is known
+
+    @property
+    def move(self) -> tuple[int, int]:
+        """Which move of an object is under way, and of how many."""
+        ...
 
     def observe(self, observation: Observation) -> Scene: ...
 
@@ -43,7 +42,7 @@ class Task(Protocol):
 
 
 class Family(Protocol):
-    def begin(self, query: str, goal: dict[str, Frame], rng: np.random.Generator) -> Task:
+    def begin(self, request: Request, rng: np.random.Generator) -> Task:
         """Raises `UnknownQuery` or `Refusal`."""
         ...
 

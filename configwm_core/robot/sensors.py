@@ -45,6 +45,19 @@ class Sensors:
             raise InputError(f"there is no image of the camera '{missing[0]}': give a dict with {', '.join(names)}")
         return {name: crop(self._whole(name, given[name]), self._crops[name]) for name in names if name in given}
 
+    def camera(self, name: str) -> str:
+        """The camera of that name, or the first if it is empty."""
+        if name and name not in self.cameras:
+            raise InputError(f"the model has no camera '{name}': choose from {', '.join(self.cameras)}")
+        return name or self.cameras[0]
+
+    def in_crop(self, pixel: tuple[float, float], camera: str, images: Images) -> Array:
+        """Where a pixel of a camera's whole frame lies in the cropped one, which reaches from -1 to 1."""
+        height, width = np.shape(images[camera] if isinstance(images, Mapping) else images)[:2]
+        low, high = np.reshape(self._crops[camera], (2, 2)) * (width, height)
+        low, high = np.floor(low), np.ceil(high)
+        return 2 * (np.array(pixel) + 0.5 - low) / (high - low) - 1
+
     def joints(self, joints: Array | Mapping[str, float] | None) -> Array | None:
         if joints is None and not self._arm:
             return None
