@@ -13,11 +13,13 @@ from configwm_core.errors import InputError
 from configwm_core.goals.clause import Clause, Point, needs_point, with_point
 from configwm_core.goals.request import Refusal, Request, picture_name
 from configwm_core.model.language import Language
+from configwm_core.model.manifest import PUSH_FIT
 from configwm_core.model.world_model import Sight, WorldModel
 from configwm_core.perception.cameras import Cameras
 from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.planning.arm_family import ArmFamily
 from configwm_core.planning.monitor import Monitor
+from configwm_core.planning.push.family import Pushing
 from configwm_core.planning.settings import AgentSettings
 from configwm_core.planning.steering import Steering
 from configwm_core.planning.task import Family, Task
@@ -52,11 +54,13 @@ class Agent:
         manifest = model.manifest
         self._spec, self._sensors = manifest.action, Sensors(manifest, robot)
         self._cameras, self._still_cameras = self._new_cameras(), self._new_cameras()
-        self._family: Family = (
-            ArmFamily(model, language, settings, robot)
-            if manifest.family == "arm"
-            else Steering(model, language, settings)
-        )
+        self._family: Family
+        if manifest.family == "arm":
+            self._family = ArmFamily(model, language, settings, robot)
+        elif PUSH_FIT in manifest.files and settings.planner == "auto":
+            self._family = Pushing(model, language, settings)
+        else:
+            self._family = Steering(model, language, settings)
         self._running: tuple[Task, Monitor] | None = None
         self._last_action: Array | None = None
         self._image: Images  # of the last step

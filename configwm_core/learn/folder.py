@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from configwm_core.arrays import save_arrays
 from configwm_core.model.graph import Graph, digest, reference_path
-from configwm_core.model.manifest import FIT, Manifest
+from configwm_core.model.manifest import FIT, PUSH_FIT, Manifest
 from configwm_core.model.world_model import Sight
 
 OPSET, IR_VERSION = 18, 10  # ONNX Runtime 1.19, which JetPack 6 has, reads these
@@ -60,8 +60,7 @@ def export(
 
 def seal(folder: Path, manifest: Manifest) -> None:
     """Write the manifest, with the digest of each of the model's files."""
-    needed = [
-        path for path in sorted(folder.iterdir()) if path.suffix in (".onnx", ".npz", ".data") or path.name == FIT
-    ]
+    paths = sorted(folder.iterdir())
+    needed = [path for path in paths if path.suffix in (".onnx", ".npz", ".data") or path.name in (FIT, PUSH_FIT)]
     files = {path.name: digest(path) for path in needed}
     (folder / "manifest.json").write_text(manifest.model_copy(update={"files": files}).model_dump_json(indent=1) + "\n")

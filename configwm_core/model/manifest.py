@@ -13,6 +13,7 @@ from configwm_core.settings import Settings, load_versioned
 
 FORMAT_VERSION = 2
 FIT = "arm.json"  # what an arm's model has fitted, beside its encoder
+PUSH_FIT = "push.json"  # and a compact model, if its robot pushes
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 

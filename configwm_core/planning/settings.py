@@ -16,6 +16,10 @@ class ArmSettings(Settings):
     attempts: int = Field(6, ge=1, le=100)  # moves of one object, before giving up
 
 
+class PushSettings(Settings):
+    tolerance: float = Field(0.25, gt=0, le=2)  # of an object's radius of gyration, or radians of its turn
+
+
 class AgentSettings(Settings):
     planner: Literal["auto", "cem", "rank", "ap_cem", "ap_rank", "direct", "random", "still"] = "auto"
     timeout_s: PositiveFloat = 60.0
@@ -24,3 +28,4 @@ class AgentSettings(Settings):
     arrival: ArrivalSettings = ArrivalSettings()
     published: PublishedSettings = PublishedSettings()
     arm: ArmSettings = ArmSettings()
+    push: PushSettings = PushSettings()

@@ -23,6 +23,7 @@ from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.folder import ENCODER_OUTPUTS, export, seal
 from configwm_core.learn.loop import device, fit
+from configwm_core.learn.push.train import learn_pushing
 from configwm_core.learn.view import learn_views
 from configwm_core.model.language import Language, write_language
 from configwm_core.model.manifest import Manifest
@@ -60,11 +61,12 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
         memory = Memory.of(material.training.tracks + material.turned)
         motion = beside.submit(learn_motion, memory, manifest, settings, agent, work)
         learn_sight(material, settings, work)
+        pushing = learn_pushing(datasets, manifest, folder, material.shapes, settings.unit_m)
         motion.result()
     write_tracks(folder, material.training.tracks, manifest.objects, material.shapes, settings.memory_rows)
     learn_views(datasets, manifest, folder)
     seal(folder, manifest)
-    return report.on_held_out(WorldModel(folder, "cpu"), material.validation)
+    return pushing | report.on_held_out(WorldModel(folder, "cpu"), material.validation)
 
 
 def _end_with_parent() -> None:

@@ -1,0 +1,1 @@
+"""Fitting the table, the outlines and the contact of a robot that pushes."""

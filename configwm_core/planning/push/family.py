@@ -1,0 +1,61 @@
+"""A compact model that has a push.json, loaded: from a request to a task."""
+
+import numpy as np
+
+from configwm_core.goals.agenda import Agenda
+from configwm_core.goals.request import Refusal, Request, picture_name
+from configwm_core.model.language import Language, Query
+from configwm_core.model.push_fit import read_push_fit
+from configwm_core.model.world_model import WorldModel
+from configwm_core.perception.visibility import FOUND
+from configwm_core.planning.push.body import pose_at
+from configwm_core.planning.push.eyes import Eyes
+from configwm_core.planning.push.grid import Grid
+from configwm_core.planning.push.search import Search
+from configwm_core.planning.push.strokes import Strokes
+from configwm_core.planning.push.table import PushTable
+from configwm_core.planning.push.task import PushTask
+from configwm_core.planning.push.tracker import Reading
+from configwm_core.planning.settings import AgentSettings
+from configwm_core.planning.steering import Steering
+from configwm_core.status import Status
+
+
+class Pushing(Steering):
+    def __init__(self, model: WorldModel, language: Language, settings: AgentSettings) -> None:
+        super().__init__(model, language, settings)
+        fit = read_push_fit(model.folder)
+        self.table, self.grid = PushTable(fit, settings.push.tolerance), Grid(fit)
+        strokes = {body: Strokes(body) for body in set(self.table.bodies.values())}
+        self.strokes = {name: strokes[body] for name, body in self.table.bodies.items()}
+        self.queries = {name: Query(name, language.embeddings(name)[0]) for name in model.manifest.objects}
+
+    def begin(self, request: Request, rng: np.random.Generator) -> PushTask:  # type: ignore[override]
+        readings = {goal: self._read(goal, request) for goal in request.pictures}
+        shown = {
+            goal: {name: self.table.posed(name, it.pose) for name, it in found.items()} for goal, found in readings.items()
+        }
+        agenda, pictured, park = Agenda(request, self.table, shown), None, None
+        if request.is_plain:
+            pictured = {name: it.pose for name, it in readings[""].items()}
+        if request.is_plain and len(agenda.names) == 1 and self.settings.arrival.robot_tolerance:
+            park = readings[""][agenda.names[0]].robot
+        return PushTask(self, agenda, pictured, park, rng)
+
+    def warm_up(self) -> None:
+        name, side = self.model.manifest.objects[0], self.model.manifest.image_size
+        self.see(np.zeros((side, side, 3), np.uint8), self.queries[name])
+        body = self.table.bodies[name]
+        search = Search(self.table.fit, self.grid, body, self.strokes[name], pose_at(body.radius, 1), 0.1 * body.radius)
+        search.best(3j * body.radius, pose_at(0), [], 1, np.random.default_rng(0))
+
+    def _read(self, goal: str, request: Request) -> dict[str, Reading]:
+        """The objects that a picture shows. It must show those that are asked for."""
+        eyes = Eyes(self)
+        eyes.show(next(iter(request.pictures[goal].values())))
+        found = {name: it for name in self.queries if (it := eyes.read(name)).presence > FOUND}
+        for clause in request.clauses:
+            for name in clause.objects if clause.relation == "shown" and clause.goal == goal else ():
+                if name not in found:
+                    raise Refusal(Status.TARGET_LOST, f"{picture_name(goal)} {eyes.missing[name]}")
+        return found
