@@ -1,4 +1,5 @@
 # Training settings for this world.
+unit_m: 0.4
 encoder: {steps: 7000}
 dynamics: {steps: 16000}
 practice: {steps: 4000}
