@@ -2,14 +2,18 @@
 
 from collections.abc import Collection, Mapping
 
+import numpy as np
+
 from configwm_core.arrays import Array
 from configwm_core.errors import UnknownQuery
 from configwm_core.goals.clause import DIRECTIONS, LIFTING, Clause
+from configwm_core.goals.constraints import Constraint, constraints, is_container
+from configwm_core.goals.placing import Placing
 from configwm_core.goals.request import Refusal, Request, picture_name
 from configwm_core.goals.sentence import in_words
 from configwm_core.goals.table import Table
 from configwm_core.goals.terms import At, Goal
-from configwm_core.scene import Scene
+from configwm_core.scene import Entity, Scene
 from configwm_core.status import Status
 
 
@@ -38,12 +42,15 @@ class Agenda:
             _check_ability(clause, table)
             self._check_objects(clause)
         self._stages, self._stage = request.stages, -1
-        self._places: dict[Clause, Array] = {}  # of the points
-        self._begun, self._left = 0, sum(len(self._moved(clause)) for clause in self._stages[0])
+        self._points: dict[Clause, Array] = {}
+        self._counts = [sum(len(self._moved(clause)) or 1 for clause in stage) for stage in self._stages]  # of moves
+        self._begun, self._left = 0, self._counts[0]
         self._under_way = ""
         named = (name for clause in request.clauses for name in self._moved(clause) + clause.references)
         self.names = tuple(dict.fromkeys(named))  # that must be seen
         self.everything = any(not clause.objects for clause in request.clauses)  # so every object must be found
+        self.chooses_places = any(clause.relation != "shown" for clause in request.clauses)
+        self.subject = in_words(self.names) if request.is_plain else ""  # a first `activity`
         pictured = [clause for clause in self._stages[0] if clause.relation == "shown"]
         self.goal = Goal(tuple(shown[clause.goal][name] for clause in pictured for name in self._moved(clause)))
 
@@ -55,17 +62,21 @@ class Agenda:
     @property
     def move(self) -> tuple[int, int]:
         """Which move is under way, or 0 before the first; and how many there are, as far as that is known."""
-        later = (clause for stage in self._stages[max(self._stage, 0) + 1 :] for clause in stage)
-        return self._begun, self._begun + self._left + sum(len(self._moved(clause)) or 1 for clause in later)
+        return self._begun, self._begun + self._left + sum(self._counts[max(self._stage, 0) + 1 :])
+
+    def turns(self, name: str) -> bool:
+        """Whether any clause turns that object."""
+        turning = (clause for clause in self._request.clauses if clause.relation == "turn")
+        return name not in self._fixed and any(name in clause.objects or not clause.objects for clause in turning)
 
     def next_goal(self, scene: Scene) -> Goal:
         """Begin the next stage."""
+        if self._stage < 0:
+            self._points = {clause: self._point(clause) for clause in self._request.clauses if clause.relation == "at"}
         self._stage, self._under_way = self._stage + 1, ""
-        stage = self._stages[self._stage]
-        if any(clause.relation != "shown" for clause in stage):
-            raise Refusal(Status.STALLED, "only goal images work so far")
-        self.goal = Goal(tuple(self._shown[clause.goal][name] for clause in stage for name in self._moved(clause)))
-        self._left = sum(term.error(scene) >= 1 for term in self.goal.terms)
+        self.goal = self._place(self._stages[self._stage], scene)
+        self._counts = self._rehearse(scene) if self._stage == 0 else self._counts
+        self._left = _unmet(self.goal, scene)
         self.check_complete(scene)
         return self.goal
 
@@ -82,6 +93,51 @@ class Agenda:
             if unplaced and clause.relation == "shown" and not clause.objects:
                 reason = f"{picture_name(clause.goal)} does not show where to put {in_words(unplaced)}"
                 raise Refusal(Status.STALLED, reason)
+
+    def _rehearse(self, scene: Scene) -> list[int]:
+        """The moves of each stage, if those before it end exactly as planned."""
+        counts = []
+        for index, stage in enumerate(self._stages):
+            goal = self._place(stage, scene) if index else self.goal
+            counts.append(_unmet(goal, scene))
+            scene = Scene(scene.objects | {term.name: term.moved(scene.objects[term.name]) for term in goal.terms})
+        return counts
+
+    def _place(self, stage: list[Clause], scene: Scene) -> Goal:
+        if absent := [name for name in self.names if name not in scene.objects]:
+            raise Refusal(Status.TARGET_LOST, f"the camera does not show {in_words(absent)}")
+        asked: dict[str, list[Constraint]] = {}
+        for clause in stage:
+            free = [name for name in scene.objects if name not in self._fixed and name not in clause.references]
+            if not (names := self._moved(clause) or free):
+                raise Refusal(Status.TARGET_LOST, "the camera does not show any object that can be moved")
+            shown = self._shown[clause.goal] if clause.relation == "shown" else {}
+            for name, constraint in constraints(clause, names, scene, self._table, shown, self._points.get(clause)):
+                self._check_base(scene.objects[name], constraint, scene)
+                if name not in self._fixed:
+                    asked.setdefault(name, []).append(constraint)
+        return Goal(Placing(asked, scene, self._table).terms())
+
+    def _point(self, clause: Clause) -> Array:
+        if clause.pixel:
+            return self._table.unproject(self._request.to_frame(clause.pixel, clause.camera), clause.camera)
+        if (place := self._table.locate(np.array(clause.position))) is None:
+            raise Refusal(Status.STALLED, "this model does not know the robot's base frame: click in the picture")
+        return place
+
+    def _check_base(self, entity: Entity, constraint: Constraint, scene: Scene) -> None:
+        if constraint.relation not in ("on", "in"):
+            return
+        base = scene.objects[constraint.references[0]]
+        is_wide = base.name in self._fixed and is_container(base, entity)
+        if constraint.relation == "in" and not is_wide:
+            raise Refusal(Status.STALLED, f"the {entity.name} does not fit in the {base.name}")
+        if (
+            constraint.relation == "on"
+            and base.name in self._fixed
+            and not (is_wide and base.height < entity.height / 2)
+        ):
+            raise Refusal(Status.STALLED, f"the model cannot tell whether the {base.name} has a top to put things on")
 
     def _moved(self, clause: Clause) -> tuple[str, ...]:
         """As far as that is known without the scene."""
@@ -100,6 +156,10 @@ class Agenda:
             raise Refusal(Status.TARGET_LOST, f"{picture} does not show {in_words(absent)}")
         if not self._moved(clause):
             raise Refusal(Status.TARGET_LOST, f"{picture} does not show any object that can be moved")
+
+
+def _unmet(goal: Goal, scene: Scene) -> int:
+    return sum(term.error(scene) >= 1 for term in goal.terms)
 
 
 def _check_ability(clause: Clause, table: Table) -> None:

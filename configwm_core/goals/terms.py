@@ -23,6 +23,10 @@ class At:
         """The object once it is there. A term that has a yaw sets that too."""
         return replace(entity, pose=self.pose, held=False)
 
+    def tightened(self, factor: float) -> "At":
+        """With a tolerance that many times smaller. A term that has a yaw tightens that too."""
+        return replace(self, scale=self.scale * factor)
+
     def error(self, scene: Scene) -> float:
         entity = scene.objects.get(self.name)
         return float(np.linalg.norm(self.residual(entity.pose))) if entity else np.inf

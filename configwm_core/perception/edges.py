@@ -47,6 +47,10 @@ class EdgeMemory:
         self._views: dict[str, tuple[Array, float]] = {}  # where the object was, and how far the arm from its view
         self.harmonics: dict[str, Array] = {}
 
+    def is_clear(self, name: str) -> bool:
+        """Whether the object's harmonics are from where it is now, with the arm out of the way."""
+        return name in self._views and self._views[name][1] >= self._arm_radius
+
     def update(self, frames: dict[str, Frame], objects: Iterable[Entity], skeleton: Array) -> None:
         wanted = []
         for entity in objects:

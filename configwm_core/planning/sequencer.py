@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from configwm_core.arrays import Array
-from configwm_core.goals.terms import Goal
+from configwm_core.goals.terms import At, Goal
+from configwm_core.planning.arm_table import Put
 from configwm_core.scene import Entity, Scene
 
 TOUCHING = 0.85  # of two objects' mean width: any nearer, and one is on the other or in its place
@@ -25,7 +26,9 @@ class Impasse(Exception):
 class Move:
     name: str
     destination: Array  # (3,) of its centre
-    base: str | None = None  # the object that it goes on
+    base: str | None = None  # the object that it goes on or in
+    turn: float | None = None  # anticlockwise from above, if its yaw matters
+    is_aside: bool = False
 
     def is_blocked(self, objects: dict[str, Entity]) -> bool:
         entity, others = objects[self.name], (it for it in objects.values() if it.name not in (self.name, self.base))
@@ -50,7 +53,7 @@ class Sequencer:
         if blockers := held or [entity for entity in free if self._is_in_the_way(entity, waiting)]:
             return self._aside(max(blockers, key=lambda entity: entity.top), objects)
         if waiting:
-            raise Impasse(f"there is nothing for the {waiting[0].name} to stand on where the goal image shows it")
+            raise Impasse(f"there is nothing for the {waiting[0].name} to stand on in its place")
         return None
 
     def _is_settled(self, entity: Entity, scene: Scene) -> bool:
@@ -77,7 +80,7 @@ class Sequencer:
         """Give up before anything moves if an object outside the task is in the way."""
         if entity.name not in self._places:
             return
-        goal = self._places[entity.name].pose
+        term = self._places[entity.name]
         for other in scene.objects.values():
             if other.name in self._places or other.held:
                 continue
@@ -85,14 +88,17 @@ class Sequencer:
                 raise Impasse(f"the {other.name} lies on the {entity.name}, and is not part of the task")
             if not entity.held and _gap(entity, entity.pose, other) < INSIDE and other.top > entity.pose[2]:
                 raise Impasse(f"the {entity.name} lies in the {other.name}, where the fingers do not fit")
-            if _is_in_place_of(entity, goal, other):
+            if not _container(term) and _is_in_place_of(entity, term.pose, other):
                 raise Impasse(f"the {other.name} is in the {entity.name}'s place, and is not part of the task")
 
     def _to_goal(self, entity: Entity, scene: Scene) -> Move | None:
         """The move to its goal, if that is free and has its support."""
         if entity.name not in self._places:
             return None
-        goal = self._places[entity.name].pose
+        term = self._places[entity.name]
+        goal, turn = term.pose, term.turn(entity) if isinstance(term, Put) else None
+        if container := _container(term):  # the open fingers do not fit below its rim
+            return Move(entity.name, np.array([*goal[:2], container.top + entity.height / 2]), container.name, turn)
         near = [other for other in scene.objects.values() if other is not entity and _gap(entity, goal, other) < ROOM]
         if not all(self._is_settled(other, scene) for other in near):
             return None
@@ -101,9 +107,9 @@ class Sequencer:
         if abs(height - goal[2]) > entity.height / 2:
             return None
         if not base:
-            return Move(entity.name, np.array([*goal[:2], height]))
+            return Move(entity.name, np.array([*goal[:2], height]), turn=turn)
         lean = (goal - base.pose)[:2].clip(-LEAN * entity.width, LEAN * entity.width)
-        return Move(entity.name, np.array([*(base.pose[:2] + lean), height]), base.name)
+        return Move(entity.name, np.array([*(base.pose[:2] + lean), height]), base.name, turn)
 
     def _is_in_the_way(self, entity: Entity, waiting: list[Entity]) -> bool:
         others = [other for other in waiting if other is not entity]
@@ -121,7 +127,11 @@ class Sequencer:
             raise Impasse(f"there is no free spot to put the {entity.name} aside")
         way = np.linalg.norm(self._spots - (entity.pose[:2] + self._spots.mean(0)) / 2, axis=1)
         spot = self._spots[np.argmax(np.minimum(room, AMPLE_ROOM) - way)]
-        return Move(entity.name, np.array([*spot, self._table + entity.height / 2]))
+        return Move(entity.name, np.array([*spot, self._table + entity.height / 2]), is_aside=True)
+
+
+def _container(term: At) -> Entity | None:
+    return term.container if isinstance(term, Put) else None
 
 
 def _gap(entity: Entity, place: Array, other: Entity) -> float:

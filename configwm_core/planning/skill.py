@@ -29,6 +29,7 @@ DROP = 0.04  # above its place, where an object is let go
 BLOCKED_S, BLOCKED_M = 0.7, 0.001  # a hand that has come no nearer in that time has met something
 GRIP_S = 2.0  # the longest that fingers take to open or close
 OVERREACH_M = 0.01  # outside the workspace
+MOST_TURN, WRIST_SLACK = math.pi / 2, 0.1  # of the wrist, to each side of its usual angle
 
 
 class Skill:
@@ -45,12 +46,15 @@ class Skill:
         if (np.abs(tool - tool.clip(self._low, self._high))[:2] > OVERREACH_M).any():
             raise Impasse(f"the {name}{what} lies outside the workspace")
 
-    def grasp_yaw(self, entity: Entity, edges: Array, attempt: int) -> float:
+    def grasp_yaw(self, entity: Entity, edges: Array, attempt: int, move: Move) -> float:
         """Square to its sides, across it if it is long, and with room for the fingers. `edges` are its harmonics."""
         square = cmath.phase(edges[1]) / 4
         yaws = [square + quarter * math.pi / 2 for quarter in range(4)]
         across = [-(edges[0] * cmath.exp(-2j * yaw)).real for yaw in yaws]
         costs = [self._yaw_cost(yaw, entity, entity.pose) + 4 * fit**3 for yaw, fit in zip(yaws, across, strict=True)]
+        if move.turn is not None:  # the wrist must also reach the other end
+            turn = np.clip(move.turn, -MOST_TURN, MOST_TURN)
+            costs += np.array([self._yaw_cost(yaw + turn, entity, move.destination) for yaw in yaws])
         return yaws[np.argsort(costs)[attempt % 2]]
 
     def pick(self, name: str, yaw: float) -> Motion:
@@ -71,8 +75,7 @@ class Skill:
         """Ends early if the object is dropped, or its place is taken."""
         entity = self._tracker.objects[move.name]
         place = move.destination + np.array([0, 0, self.hand.pose[2] - entity.pose[2] + DROP * entity.width])
-        yaws = self.hand.pose[3] + _bearing(place) - _bearing(self.hand.pose) + np.linspace(-1, 1, 9) * math.pi / 2
-        yaw = min(yaws, key=lambda yaw: self._yaw_cost(yaw, entity, move.destination))
+        yaw = self._release_yaw(entity, move)
 
         def carry() -> Motion:
             yield from self.travel(lambda: place, yaw, self._fit.grip.closed, PRECISE)
@@ -108,6 +111,16 @@ class Skill:
             yield from self._go(lambda: np.array([*start[:2], safe]), None, self._skill.speed, ROUGH)
         self.grip, height = grip, max(safe, lowest)
         yield from self._go(lambda: np.array([*place()[:2], height]), yaw, self._skill.speed, tolerance, ROUGH)
+
+    def _release_yaw(self, entity: Entity, move: Move) -> float:
+        """With room for the fingers; or else as much of the move's turn as the wrist allows."""
+        pose, place = self.hand.pose, move.destination
+        if move.turn is None:
+            yaws = pose[3] + _bearing(place) - _bearing(pose) + np.linspace(-1, 1, 9) * math.pi / 2
+            return min(yaws, key=lambda yaw: self._yaw_cost(yaw, entity, place))
+        wrist = self._wrist(pose[3], place)
+        most = max(self._skill.yaw_range, MOST_TURN) + WRIST_SLACK
+        return pose[3] + np.clip(wrist + move.turn, -most, most) - wrist
 
     def _descend(self, place: Array, yaw: float) -> Motion:
         for waypoint in self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE):
@@ -177,9 +190,8 @@ class Skill:
         """Little turning is good, and a neighbour beside the fingers or a wrist angle never recorded is bad."""
         wrist = self._wrist(yaw, place)
         cost = 0.1 * abs(wrist - self._wrist(self.hand.pose[3], self.hand.pose))
-        cost += max(0, abs(wrist) - self._skill.yaw_range) + 10 * max(
-            0, abs(wrist) - max(self._skill.yaw_range, math.pi / 2)
-        )
+        cost += max(0, abs(wrist) - self._skill.yaw_range)
+        cost += 10 * max(0, abs(wrist) - max(self._skill.yaw_range, MOST_TURN))
         for other in self._tracker.objects.values():
             if other.name != entity.name and other.top > place[2]:
                 beside = complex(*(other.pose - place)[:2]) * cmath.exp(-1j * yaw)
