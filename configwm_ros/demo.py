@@ -11,13 +11,16 @@ from typing import Any
 from sensor_msgs.msg import Image as ImageMessage
 
 from configwm_core.arrays import Image
+from configwm_core.errors import InputError
 from configwm_core.gif import write_gif
+from configwm_core.goals.clause import needs_point
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import locate, read_manifest
 from configwm_core.robot.camera import decode
 from configwm_core.status import Status
 from configwm_ros.client import Client
 from configwm_ros.graph import Running, plan_graph
+from configwm_ros.nodes.planner.goals import Goals, SavedGoals
 from configwm_ros.nodes.planner.pilot import LOST_S
 from configwm_ros.wiring.guard_check import require_no_guard
 from configwm_ros.wiring.messages import NEWEST, seconds
@@ -28,12 +31,17 @@ OUTCOME_S = 300.0
 
 
 def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, Any]:
+    """`success` is None unless the query is about the goal image, the only goal that the simulator scores."""
     *robot_nodes, sim = plan_graph(world=world, seed=seed)
-    language = Language(locate(sim.parameters["model"]))
+    language = Language(locate(sim.parameters["model"]), goals=SavedGoals(Goals(), ["camera"]))
     is_arm = read_manifest(sim.parameters["model"]).family == "arm"
     if query is None:
         query = "everything" if is_arm else f"the {language.objects[0]}"
-    names = language.select(query)
+    clauses = language.understand(query)
+    if needs_point(clauses):
+        raise InputError("the demo takes no click: say where the object goes, or use plan.launch.py")
+    names = [name for clause in clauses for name in clause.objects or language.objects]
+    is_scored = all(clause.needs_image for clause in clauses)
     frame_s = ARM_FRAME_S if is_arm else FRAME_S
     out.mkdir(parents=True, exist_ok=True)
     print("Starting the planner, the guard and the simulator, unless a robot's guard is running.", file=sys.stderr)
@@ -65,12 +73,13 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
             print(client.statuses[-1], file=sys.stderr)
             client.listen(SETTLE_S)
         client.listen(SETTLE_S)
-    error = max((error for name, error in client.truth["errors"].items() if name in names), default=None)
+    errors = client.truth["errors"] if is_scored else {}
+    error = max((error for name, error in errors.items() if name in names), default=None)
     write_gif(list(frames.values()), gif := out / "demo.gif", frame_s)
     return {
         "status": status,
         "reason": client.statuses[-1].partition(" - ")[2],
-        "success": error is not None and error < 1,
+        "success": (error is not None and error < 1) if is_scored else None,
         "error": error,
         "query": query,
         "gif": str(gif),

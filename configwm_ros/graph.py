@@ -45,6 +45,7 @@ def plan_graph(
     lockstep: bool = False,
     use_sim_time: bool = False,
     params: str = "",
+    planner: str = "",
 ) -> list[NodeSpec]:
     """The planner and the guard, and the simulator unless there is a robot file.
 
@@ -58,6 +59,7 @@ def plan_graph(
     lockstep: the simulator waits for each plan, for slow models
     use_sim_time: read stamps by /clock
     params: a ROS parameter file, such as config/params.yaml
+    planner: auto, cem, rank, ap_cem, ap_rank, direct, random or still; by default auto
     """
     if robot and (world or not model):
         raise InputError("robot:=YAML needs model:=DIR, and no world")
@@ -68,7 +70,7 @@ def plan_graph(
         model = MODELS[world]
     shared = {"model": model, "robot": robot, "lockstep": lockstep, "use_sim_time": use_sim_time}
     nodes = {
-        "planner": shared | {"device": device, "object_only": world == "push_t_table"},
+        "planner": shared | {"device": device, "agent.planner": planner, "object_only": world == "push_t_table"},
         "guard": shared | {"dry_run": dry_run},
     }
     if not robot:

@@ -39,10 +39,11 @@ def status_message(status: Status, reason: str) -> String:
     return String(data=f"{status} - {reason}" if reason else str(status))
 
 
-def image_message(image: Image, stamp: Any = None) -> ImageMessage:
+def image_message(image: Image, stamp: Any = None, frame_id: str = "") -> ImageMessage:
     height, width = image.shape[:2]
     message = ImageMessage(height=height, width=width, encoding="rgb8", step=3 * width)
     message.data = array.array("B", image.tobytes())
+    message.header.frame_id = frame_id
     if stamp is not None:
         message.header.stamp = stamp
     return message

@@ -30,6 +30,7 @@ class Cameras:
         self._state, self._on_frame = state, on_frame
         self._kept = {name: deque[Frame](maxlen=1 if name == self.first else KEPT) for name in cameras}
         self._freeze = {name: FreezeWatch(robot, obeyed, camera) for name, camera in cameras.items()}
+        self.sizes: dict[str, tuple[int, int]] = {}  # width and height of the frames that were last decoded
         self.feeds = {name: CameraFeed(node, camera, partial(self._take, name)) for name, camera in cameras.items()}
 
     @property
@@ -64,6 +65,7 @@ class Cameras:
                 images[name] = decode(frame.message)
             except InputError as error:
                 raise InputError(f"camera frames on {self.feeds[name].topic} are dropped: {error}") from None
+            self.sizes[name] = images[name].shape[1], images[name].shape[0]
         return images
 
     def problem(self) -> str:

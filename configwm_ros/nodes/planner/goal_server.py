@@ -1,15 +1,20 @@
 """The planner's SetGoal service and ReachGoal action, which need the package configwm_interfaces."""
 
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.task import Future
 
-from configwm_core.errors import InputError
+from configwm_core.agent import Plan
+from configwm_core.errors import InputError, UnknownQuery
+from configwm_core.goals.clause import MAX_CLAUSES, Clause, needs_image
 from configwm_core.robot.camera import decode
+from configwm_core.settings import validate
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Images
+from configwm_ros.nodes.planner.task import Query
 
 if TYPE_CHECKING:
     from configwm_ros.nodes.planner.node import PlannerNode
@@ -22,6 +27,7 @@ class GoalServer:
     def __init__(self, planner: "PlannerNode") -> None:
         try:
             from configwm_interfaces.action import ReachGoal
+            from configwm_interfaces.msg import Clause as _  # noqa: F401 - an older build has none
             from configwm_interfaces.srv import SetGoal
         except ImportError:
             planner.get_logger().info(
@@ -42,36 +48,43 @@ class GoalServer:
             result_timeout=RESULT_KEPT_S,
         )
 
-    def _goal(self, request: Any) -> Images:
-        goals, cameras = self._planner.goals, self._planner.pilot.cameras
+    def _goal(self, request: Any) -> Images | None:
+        """The goal image that a request brings."""
+        planner, first = self._planner, self._planner.pilot.cameras.first
         has_image = bool(request.image.width or len(request.image.data))
         if has_image + bool(request.file) + bool(request.name) > 1:
             raise InputError("give only one of image, file and name; to keep a goal under a name, use save_as")
         if has_image:
-            return {cameras.first: decode(request.image)}
+            return {first: decode(request.image)}
         if request.file:
-            return {cameras.first: goals.read(request.file)}
-        if request.name:
-            return {cameras.first: goals.load(request.name)} | goals.load_others(request.name, cameras.others)
-        if self._planner.goal is None:
+            return {first: planner.goals.read(request.file)}
+        return planner.saved.load(request.name) if request.name else None
+
+    def _check(self, query: Query, goal: Images | None) -> None:
+        """Unlike a query on the topic, a request does not wait for its goal."""
+        planner = self._planner
+        clauses = planner.agent.understand(query)
+        if needs_image(clauses) and not (goal or planner.goal or planner.point.serves(clauses)):
             raise InputError(NO_GOAL)
-        return self._planner.goal
 
     def _on_set_goal(self, request: Any, response: Any) -> Any:
         """A refused request changes nothing."""
         planner = self._planner
         try:
             goal = self._goal(request)
+            others = dict(goal or planner.goal or {})
+            if not others and (request.save_as or not request.query):
+                raise InputError(NO_GOAL)
             if request.query:
-                planner.agent.language.select(request.query)
+                self._check(request.query, goal)
             if request.save_as:
-                others = dict(goal)
                 first = others.pop(planner.pilot.cameras.first)
                 planner.goals.save(request.save_as, first, request.overwrite, others)
         except InputError as error:
             response.message = str(error)
             return response
-        planner.set_goal(goal)
+        if goal:
+            planner.set_goal(goal)
         if request.query:
             refusal = planner.ask(request.query)
         else:
@@ -85,12 +98,13 @@ class GoalServer:
         self._outcomes[_key(handle)] = outcome = Future()
         began = reported = time.monotonic()
 
-        def on_status(status: Status, distance: float) -> None:
+        def on_plan(plan: Plan) -> None:
             nonlocal reported
             if (now := time.monotonic()) >= reported:
                 reported = now + FEEDBACK_S
-                progress = {"status": str(status), "distance": float(distance), "elapsed_s": now - began}
-                handle.publish_feedback(self._action.Feedback(**progress))
+                feedback = self._action.Feedback(status=str(plan.status), reason=plan.reason, elapsed_s=now - began)
+                feedback.distance, (feedback.move, feedback.moves) = float(plan.distance), map(int, plan.move)
+                handle.publish_feedback(feedback)
 
         def on_end(status: Status, reason: str) -> None:
             outcome.set_result((status, reason))
@@ -98,11 +112,15 @@ class GoalServer:
 
         handle.execute()
         try:
-            self._planner.set_goal(self._goal(handle.request))
+            query, goal = _query(handle.request), self._goal(handle.request)
+            with suppress(UnknownQuery):  # `ask` answers that, as for the topic
+                self._check(query, goal)
         except InputError as error:
             on_end(Status.FAULT, str(error))
-        else:
-            self._planner.ask(handle.request.query, on_status=on_status, on_end=on_end)
+            return
+        if goal:
+            self._planner.set_goal(goal)
+        self._planner.ask(query, on_plan, on_end)
 
     def _on_cancel(self, handle: Any) -> Any:
         if (outcome := self._outcomes.get(_key(handle))) is not None and not outcome.done():
@@ -120,6 +138,22 @@ class GoalServer:
         else:
             handle.abort()
         return self._action.Result(success=status is Status.REACHED, status=str(status), reason=reason)
+
+
+def _query(request: Any) -> Query:
+    if not request.clauses:
+        return request.query
+    if request.query:
+        raise InputError("give either a query or clauses, not both")
+    if len(request.clauses) > MAX_CLAUSES:
+        raise InputError(f"a task has at most {MAX_CLAUSES} clauses, not {len(request.clauses)}")
+    return [_clause(message, number) for number, message in enumerate(request.clauses, 1)]
+
+
+def _clause(message: Any, number: int) -> Clause:
+    """A message cannot leave a field out, so one that is empty or zero is not given."""
+    given = {name: value for name in Clause.model_fields if (value := getattr(message, name))}
+    return validate(Clause, given, f"clause {number}")
 
 
 def _key(handle: Any) -> bytes:

@@ -3,8 +3,9 @@
 A saved goal is NAME.png from the first camera, and NAME.CAMERA.png from each other camera that it has.
 """
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -14,11 +15,16 @@ from configwm_core.errors import InputError
 from configwm_core.robot.camera import decode_compressed
 
 MAX_FILE_BYTES = 64_000_000
+NAME = r"\w[\w -]{0,59}"
 
 
 class Goals:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.expanduser().resolve()
+    def __init__(self, folder: Path | str = "") -> None:
+        default = Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")
+        self.folder = Path(folder or default).expanduser().resolve()
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("*.png") if re.fullmatch(NAME, path.stem))
 
     def read(self, file: str) -> Image:
         """A PNG or JPEG file, by a path that is absolute or relative to the folder."""
@@ -37,10 +43,8 @@ class Goals:
     def load(self, name: str) -> Image:
         """The first camera's image."""
         if not self._path(name).is_file():
-            names = sorted(path.stem for path in self.folder.glob("*.png") if "." not in path.stem)
-            raise InputError(
-                f"no goal is saved as '{name}' in {self.folder} (saved: {', '.join(names[:50]) or 'none'})"
-            )
+            saved = ", ".join(self.names()[:50]) or "none"
+            raise InputError(f"no goal is saved as '{name}' in {self.folder} (saved: {saved})")
         return self.read(self._path(name).name)
 
     def load_others(self, name: str, cameras: Iterable[str]) -> dict[str, Image]:
@@ -64,9 +68,34 @@ class Goals:
             raise InputError(f"cannot save the goal in {self.folder}: {error.strerror}") from None
 
     def _path(self, name: str) -> Path:
-        if not re.fullmatch(r"\w[\w -]{0,59}", name):
+        if not re.fullmatch(NAME, name):
             raise InputError(f"a goal's name is up to 60 letters, digits, spaces, '_' or '-', not {name[:80]!r}")
         return self.folder / f"{name}.png"
+
+
+class SavedGoals(Mapping[str, dict[str, Image]]):
+    """The goals that a folder holds just now, by name. Each is read when it is asked for, with its images by camera."""
+
+    def __init__(self, goals: Goals, cameras: Sequence[str]) -> None:
+        self._goals, self._cameras = goals, cameras
+
+    def load(self, name: str) -> dict[str, Image]:
+        first, *others = self._cameras
+        return {first: self._goals.load(name)} | self._goals.load_others(name, others)
+
+    def __getitem__(self, name: str) -> dict[str, Image]:
+        if name not in self:
+            raise KeyError(name)
+        return self.load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._goals.names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._goals.names())
+
+    def __len__(self) -> int:
+        return len(self._goals.names())
 
 
 def _write(path: Path, image: Image) -> None:

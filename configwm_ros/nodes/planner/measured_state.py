@@ -26,6 +26,7 @@ class MeasuredState:
         self._measured_at = dict.fromkeys(self._joints, -math.inf)
         self._pose_topic = robot.arm.pose_topic if is_arm and robot.arm else None
         self._pose: Array | None = None
+        self.pose_frame = ""
         self._pose_at = -math.inf if self._pose_topic else math.inf
         if self._joints:
             node.create_subscription(JointState, robot.joint_states, self._on_joints, FROM_ANY)
@@ -74,4 +75,5 @@ class MeasuredState:
         pose = np.array([place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w])
         if np.isfinite(pose).all() and math.isclose(np.linalg.norm(pose[3:]), 1, abs_tol=0.01):
             self._pose, self._pose_at = pose, time.monotonic() - age_s(self._node, message.header.stamp)
+            self.pose_frame = message.header.frame_id
             self._on_change()

@@ -1,8 +1,7 @@
 """The planner node: turns queries and goals into the pilot's tasks, and reports on them."""
 
-import os
 import time
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings
+from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings, Plan
 from configwm_core.errors import InputError
+from configwm_core.goals.clause import needs_image, with_point
 from configwm_core.model.graph import Device
 from configwm_core.robot.camera import decode
 from configwm_core.robot.choice import choose_robot
@@ -20,15 +20,19 @@ from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
 from configwm_ros.graph import DEFAULT_MODEL
 from configwm_ros.nodes.planner.cameras import Images
+from configwm_ros.nodes.planner.clicks import Clicks
+from configwm_ros.nodes.planner.goal_point import Click, GoalPoint
 from configwm_ros.nodes.planner.goal_server import GoalServer
-from configwm_ros.nodes.planner.goals import Goals
+from configwm_ros.nodes.planner.goals import Goals, SavedGoals
 from configwm_ros.nodes.planner.pilot import Pilot
-from configwm_ros.nodes.planner.task import Task
+from configwm_ros.nodes.planner.reporter import Reporter
+from configwm_ros.nodes.planner.task import Query, Task, status_of
 from configwm_ros.wiring.link import GuardLink
-from configwm_ros.wiring.messages import LATCHED, NEWEST, status_message
+from configwm_ros.wiring.messages import LATCHED, NEWEST
 from configwm_ros.wiring.node import Node, run
 
 OPEN_AFTER_S = 5.0  # from then on, even a request that cannot be served gets an answer
+READY = "ready for a query"
 
 
 class Parameters(Settings):
@@ -50,28 +54,31 @@ class PlannerNode(Node[Parameters]):
         self.robot = choose_robot(params.robot, params.model, params.lockstep)
         settings = override(override(self.robot.agent, OBJECT_ONLY if params.object_only else {}), params.agent)
         validate(AgentSettings, settings, "agent")  # or a key such as `seed` would collide with those below
+        self.goals = Goals(params.goals)
+        self.saved = SavedGoals(self.goals, list(self.robot.fixed_cameras))
         self.agent = Agent.load(
             params.model,
             robot=self.robot,
             device=params.device,
             seed=params.seed,
             aliases=params.aliases,
+            goals=self.saved,
             **settings,
         )
         unfit = self._too_slow()
         self._check_cameras()
-        self.goals = Goals(Path(params.goals or Path(os.environ.get("ROS_HOME") or "~/.ros", "configwm", "goals")))
         self.goal: Images | None = None
-        self._status, self._said = (Status.IDLE, "starting"), False
+        self.point, self._note = GoalPoint(), ""  # and what was last said of it
         self._was_lost = self._was_disarmed = False
         self._queries: Any = None
-        self._statuses = self.create_publisher(String, "status", LATCHED)
+        self._reporter = Reporter(self)
         self.link = GuardLink(self, self.robot, self._on_guard)
         self.link.unfit = unfit
-        self.pilot = Pilot(self, self.agent, self.robot, self.link, self._say)
+        self.pilot = Pilot(self, self.agent, self.robot, self.link, self._reporter.say)
         for qos in (NEWEST, LATCHED):  # one hears senders that do not latch, the other what was latched earlier
             self.create_subscription(ImageMessage, "goal_image", self._on_goal_image, qos)
         self._opening, self._started = self.every(0.05, self._open), time.monotonic()
+        self.every(0.05, self._refresh)
         self.every(1.0, self._report)
 
     def close(self) -> None:
@@ -81,25 +88,42 @@ class PlannerNode(Node[Parameters]):
         for _ in range(5):  # lets an action deliver its outcome
             self.executor.spin_once(timeout_sec=0.01)
 
-    def ask(self, query: str, **listeners: Any) -> str:
-        """Start a task with the present goal. Returns why not, if the guard would not play it."""
-        if self.pilot.task:
-            self.pilot.task.on_end(Status.CANCELLED, "a newer request replaced it")
-        self._said = False
-        self.pilot.begin(Task(query, self.goal, self.link.token, **listeners))
+    def ask(
+        self,
+        query: Query,
+        on_plan: Callable[[Plan], None] = lambda *_: None,
+        on_end: Callable[[Status, str], None] = lambda *_: None,
+    ) -> str:
+        """Start a task, with the point or the goal image if it needs one. Returns why not, if that is known at once."""
+        if replaced := self.pilot.drop():
+            replaced.on_end(Status.CANCELLED, "a newer request replaced it")
+        self._reporter.expect_answer()
         if not self.link.token:
-            self.pilot.end(Status.IDLE if self.link.is_disarmed else Status.FAULT, self.link.problem)
-            return self.link.problem
-        return ""
+            refusal = Status.IDLE if self.link.is_disarmed else Status.FAULT, self.link.problem
+        else:
+            try:
+                clauses = self.agent.understand(query)
+                if point := self.point.take(clauses, time.monotonic()):
+                    clauses = with_point(clauses, point)
+            except InputError as error:
+                refusal = status_of(error), str(error)
+            else:
+                goal = self.goal if needs_image(clauses) else None
+                self.pilot.begin(Task(query, clauses, point, goal, self.link.token, on_plan, on_end))
+                return ""
+        self._reporter.say(*refusal)
+        on_end(*refusal)
+        return refusal[1]
 
     def set_goal(self, goal: Images) -> None:
         self.goal = goal
+        self.point.set(None)
         self.pilot.views.set_goal(goal[self.pilot.cameras.first])
 
     def retarget(self) -> None:
-        """A new goal serves the query that is waiting or running. By itself it moves nothing."""
-        if (task := self.pilot.task) and task.goal is not self.goal:
-            self.pilot.begin(Task(task.query, self.goal, task.token, task.on_status, task.on_end))
+        """A new goal image serves the task that waits for one or runs on one. By itself it moves nothing."""
+        if (task := self.pilot.task) and task.needs_image and task.goal is not self.goal:
+            self.pilot.begin(task.anew(self.goal))
 
     def _check_cameras(self) -> None:
         """An arm's model has a calibration for each camera of its recording."""
@@ -127,6 +151,8 @@ class PlannerNode(Node[Parameters]):
         awaits_arming = self.params.robot and self.link.is_disarmed
         if self.link.token or awaits_arming or time.monotonic() > self._started + OPEN_AFTER_S:
             self._opening.cancel()
+            # Made before the subscription to queries, so that a click that comes together with one is served first.
+            self._clicks = Clicks(self, self.robot, self.pilot, self._on_click)
             self._listen()
             self.create_service(Trigger, "capture_goal", self._on_capture)
             self.create_service(Trigger, "cancel", self._on_cancel)
@@ -139,20 +165,37 @@ class PlannerNode(Node[Parameters]):
         self._queries = self.create_subscription(String, "/task_query", self._on_query, NEWEST)
 
     def _on_query(self, message: String) -> None:
-        if not self.pilot.task or self.pilot.task.query != message.data:
+        task = self.pilot.task
+        if not task or task.query != message.data or (task.is_waiting and self.point.serves(task.clauses)):
             self.ask(message.data)
 
     def _on_goal_image(self, message: ImageMessage) -> None:
+        self.point.set(None)
         try:
             goal = decode(message)
         except InputError as error:
             self.goal = None  # the next query must not go to a goal that the sender meant to replace
-            self.pilot.end(Status.FAULT, f"cannot read the goal image: {error}")
+            is_needed = self.pilot.task and self.pilot.task.needs_image
+            (self.pilot.end if is_needed else self._remark)(Status.FAULT, f"cannot read the goal image: {error}")
             return
         first = self.pilot.cameras.first
         if self.goal is None or not np.array_equal(goal, self.goal[first]):
             self.set_goal({first: goal})
             self.retarget()
+
+    def _on_click(self, click: Click) -> None:
+        self.point.set(click)
+        self._note = self.point.note(click.at)
+        self._remark(Status.IDLE if click.point else Status.FAULT, self._note)
+
+    def _refresh(self) -> None:
+        """Keep the view up to date, and the status if it still speaks of a click."""
+        now, task, views = time.monotonic(), self.pilot.task, self.pilot.views
+        views.point, note = self.point.offered(now), self.point.note(now)
+        views.uses_goal = task.needs_image if task else not note
+        if note != self._note and not task and self._note and self._reporter.reason == self._note:
+            self._reporter.say(Status.IDLE, note or (READY if self.link.token else self.link.problem))
+        self._note, views.caption = note, self._reporter.text
 
     def _on_capture(self, _: Any, response: Any) -> Any:
         cameras = self.pilot.cameras
@@ -181,22 +224,21 @@ class PlannerNode(Node[Parameters]):
         if task and task.token != link.token:
             cause = self.pilot.problem() if link.token else ""
             self.pilot.end(Status.CANCELLED if link.is_disarmed else Status.FAULT, cause or link.problem)
-        elif not task and (self._status[0] is Status.IDLE or (link.token and self._was_disarmed)):
-            self._say(Status.IDLE, "ready for a query" if link.token else link.problem)
+        elif not task and (self._reporter.status is Status.IDLE or (link.token and self._was_disarmed)):
+            self._reporter.say(Status.IDLE, READY if link.token else link.problem)
         elif self._was_lost and not is_lost:
-            self._statuses.publish(status_message(*self._status))  # the guard may have spoken for us meanwhile
+            self._reporter.repeat()  # the guard may have spoken for us meanwhile
         self._was_lost = is_lost
         if not is_lost:
             self._was_disarmed = link.is_disarmed
 
-    def _say(self, status: Status, reason: str) -> None:
-        """Publish each change, and the first word on each request."""
-        if not self._said or (status, reason) != self._status:
-            self._status, self._said = (status, reason), True
-            message = status_message(status, reason)
-            self._statuses.publish(message)
-            self.pilot.views.caption = message.data.partition(" is where")[0]
-            self.get_logger().info(message.data)
+    def _remark(self, status: Status, reason: str) -> None:
+        """Answer a message that is no request. `status` counts only while there is no task."""
+        if self.pilot.task:
+            self._reporter.remark(reason)
+        else:
+            self._reporter.expect_answer()
+            self._reporter.say(status, reason)
 
     def _report(self) -> None:
         pilot, cameras, frame = self.pilot, self.pilot.cameras, self.pilot.cameras.newest
@@ -204,8 +246,8 @@ class PlannerNode(Node[Parameters]):
         if problem and time.monotonic() > self._started + OPEN_AFTER_S:
             self.get_logger().warning(problem, throttle_duration_sec=10)
         values: dict[str, object] = {
-            "status": self._status[0],
-            "query": pilot.task.query[:200] if pilot.task else "",
+            "status": self._reporter.status,
+            "query": pilot.task.text[:200] if pilot.task else "",
             "frame rate (Hz)": round(cameras.feeds[cameras.first].rate_hz, 1),
             **{f"frame rate of {name} (Hz)": round(cameras.feeds[name].rate_hz, 1) for name in cameras.others},
             "frame age (ms)": round((frame.arrived - frame.captured) * 1e3, 1) if frame else "",
@@ -215,7 +257,7 @@ class PlannerNode(Node[Parameters]):
             "distance to goal": round(float(pilot.distance), 2),
             "provider": self.agent.model.provider,
         }
-        self.diagnose(self.link.unfit or problem, status_message(*self._status).data, values)
+        self.diagnose(self.link.unfit or problem, self._reporter.text or "starting", values)
 
 
 def main() -> None:

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from configwm_core.agent import Agent, Plan
-from configwm_core.arrays import WHOLE
-from configwm_core.errors import InputError, UnknownQuery
+from configwm_core.errors import InputError
 from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.robot.description import Robot
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Cameras, Frames, oldest
 from configwm_ros.nodes.planner.command_history import CommandHistory
 from configwm_ros.nodes.planner.measured_state import MeasuredState
-from configwm_ros.nodes.planner.task import Step, Task
+from configwm_ros.nodes.planner.task import Step, Task, status_of
 from configwm_ros.nodes.planner.view import Views
 from configwm_ros.nodes.planner.worker import Worker
 from configwm_ros.wiring.feed import Frame
@@ -46,28 +45,35 @@ class Pilot:
         self._unreadable = ""
         self._holds = any(axis.is_held for axis in robot.axes)
         recorded = agent.model.manifest.robot
-        self._state = MeasuredState(node, robot, bool(recorded and recorded.arm), self._on_state)
-        self._history = CommandHistory(node, robot, self._state)
-        self.cameras = Cameras(node, robot, self._history, self._state, self._on_frame)
-        self.views = Views(node, agent.pixels, recorded.camera.crop if recorded else WHOLE)
-        self.worker = Worker(node, self._advance, self._on_error)
+        self.state = MeasuredState(node, robot, bool(recorded and recorded.arm), self._on_state)
+        self._history = CommandHistory(node, robot, self.state)
+        self.cameras = Cameras(node, robot, self._history, self.state, self._on_frame)
+        self.views = Views(node, agent, self.cameras.first)
+        self.worker = Worker(node, self._advance)
         node.every(0.1, self._watch)
 
     def begin(self, task: Task) -> None:
         """Replace the task. The plan in flight is dropped."""
-        self._drop()
+        self.drop()
         self.task = task
         self._advance()
 
     def end(self, status: Status, reason: str) -> None:
-        task = self._drop()
+        task = self.drop()
         self._say(status, reason)
         if task:
             task.on_end(status, reason)
 
+    def drop(self) -> Task | None:
+        """Stop the task without a word, and return it."""
+        task, self.task, self.distance = self.task, None, math.nan
+        if task:
+            self._link.stop(task.token)
+        return task
+
     def problem(self) -> str:
         """Why there is nothing to plan on."""
-        return self.cameras.problem() or self._unreadable or self._state.problem()
+        return self.cameras.problem() or self._unreadable or self.state.problem()
 
     def stutter(self) -> str:
         """A warning if plans would expire before the next one comes."""
@@ -75,12 +81,6 @@ class Pilot:
         if needed_s < self._robot.max_age_s:
             return ""
         return f"the robot will stop between frames: raise the camera's rate, or 'max_age_s' above {needed_s:.2f}"
-
-    def _drop(self) -> Task | None:
-        task, self.task, self.distance = self.task, None, math.nan
-        if task:
-            self._link.stop(task.token)
-        return task
 
     def _on_frame(self, camera: str) -> None:
         if camera == self.cameras.first:
@@ -97,7 +97,7 @@ class Pilot:
             return
         robot, now = self._robot, time.monotonic()
         silent = self._history.silent_since(task.began)
-        if task.goal is None:
+        if task.is_waiting:
             if now > task.began + WAIT_S:
                 self.end(Status.TIMED_OUT, f"no goal image came within {WAIT_S:g} s of the query")
         elif now > max(task.began, task.frame_at) + robot.max_age_s + robot.resume_within_s:
@@ -107,34 +107,34 @@ class Pilot:
 
     def _advance(self) -> None:
         """Give the worker its next job, if it is free and there is one."""
-        task = self.task
-        if task and task.goal is not None and self.cameras.is_frozen:
+        task, on_error = self.task, partial(self._on_error, self.task)
+        if task and not task.is_waiting and self.cameras.is_frozen:
             self.end(Status.FAULT, self.problem())
         elif self.worker.is_busy:
             return
         elif task and task is not self._loaded:
             self._loaded = task
-            self.worker.submit(partial(self._load, task), partial(self._on_loaded, task))
+            self.worker.submit(partial(self._load, task), partial(self._on_loaded, task), on_error)
         elif (frames := self.cameras.frames()) and (step := self._next_step(task, frames)):
             self._decoded = self.cameras.newest
-            self.worker.submit(partial(self._work, step), self._on_step)
+            self.worker.submit(partial(self._work, step), self._on_step, on_error)
 
     def _next_step(self, task: Task | None, frames: Frames) -> Step | None:
         first = frames[self.cameras.first]
         is_new = first is not self._decoded
-        if task and task.goal is not None and self._can_plan(task, frames):
+        if task and not task.is_waiting and self._can_plan(task, frames):
             if self._unreadable and not is_new:
                 return None
-            return Step(frames, task, self._timing(task, first.captured) | self._state.for_agent())
+            return Step(frames, task, self._timing(task, first.captured) | self.state.for_agent())
         is_due = not self._decoded or time.monotonic() > self._decoded.arrived + GLANCE_S
         return Step(frames) if is_new and (is_due or self.views.wanted) else None
 
     def _can_plan(self, task: Task, frames: Frames) -> bool:
         captured = frames[self.cameras.first].captured
-        if captured <= task.frame_at or self._state.problem():
+        if captured <= task.frame_at or self.state.problem():
             return False
         if self._lockstep:  # everything must be from after the simulator's last step
-            is_measured = self._state.measured_at > captured - SAME_MOMENT_S
+            is_measured = self.state.measured_at > captured - SAME_MOMENT_S
             return is_measured and self.cameras.are_usable(frames, task.frame_at)
         return self.cameras.are_usable(frames, time.monotonic() - self._robot.max_age_s)
 
@@ -152,13 +152,12 @@ class Pilot:
         }
 
     def _load(self, task: Task) -> tuple[Status, str]:
-        try:
-            if task.goal is None:
-                names = self._agent.language.select(task.query)
-                return Status.IDLE, f"waiting for a goal image for the {', the '.join(names)}"
-            self._agent.set_task(task.query, task.goal)
-        except InputError as error:
-            return Status.UNKNOWN_QUERY if isinstance(error, UnknownQuery) else Status.FAULT, str(error)
+        if task.is_waiting:
+            shown = [clause.objects for clause in task.clauses if clause.needs_image]
+            names = [f"the {name}" for objects in shown for name in objects] if all(shown) else ["everything"]
+            return Status.IDLE, f"waiting for a goal image for {', '.join(names)}"
+        self._agent.set_task(task.query, task.goal, at=task.point)
+        task.saved = [self._agent.language.goals[name] for name in {clause.goal for clause in task.clauses} if name]
         return self._agent.status, self._agent.reason
 
     def _on_loaded(self, task: Task, outcome: tuple[Status, str]) -> None:
@@ -179,8 +178,10 @@ class Pilot:
         step.plan = self._agent.step(images, **step.inputs) if step.task else None
         return step
 
-    def _on_error(self, error: Exception) -> None:
-        self.end(Status.FAULT, str(error) if isinstance(error, InputError) else f"the model failed: {error!r}")
+    def _on_error(self, task: Task | None, error: Exception) -> None:
+        """`task` was the present one when the job began."""
+        if task is self.task:
+            self.end(status_of(error), str(error) if isinstance(error, InputError) else f"the model failed: {error!r}")
 
     def _on_step(self, step: Step) -> None:
         task, images, plan, self._unreadable = step.task, step.images, step.plan, step.unreadable
@@ -210,7 +211,7 @@ class Pilot:
             self.end(plan.status, plan.reason)
             return
         self._say(plan.status, plan.reason)
-        task.on_status(plan.status, plan.distance)
+        task.on_plan(plan)
 
     def _send(self, task: Task, plan: Plan, captured: float, start: float) -> None:
         """A plan expires with the oldest frame behind it."""

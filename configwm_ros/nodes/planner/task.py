@@ -2,31 +2,55 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from configwm_core.agent import Plan
 from configwm_core.arrays import Image
+from configwm_core.errors import UnknownQuery
+from configwm_core.goals.clause import Clause, Point, needs_image
+from configwm_core.goals.sentence import sentence
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Frames, Images
+
+Query = str | Sequence[Clause]
 
 
 @dataclass(eq=False)
 class Task:
-    query: str
-    goal: Images | None  # none while the query waits for one
+    query: Query
+    clauses: tuple[Clause, ...]  # what it asks for, with `point` filled in
+    point: Point | None
+    goal: Images | None  # the goal image, if it needs one and has it
     token: str
-    on_status: Callable[[Status, float], None] = lambda *_: None  # with the distance to the goal
+    on_plan: Callable[[Plan], None] = lambda *_: None
     on_end: Callable[[Status, str], None] = lambda *_: None
     began: float = field(default_factory=time.monotonic)
     frame_at: float = -math.inf  # capture of the last frame planned on
     sent_at: float = math.inf  # of its first plan
     seen_at: float = field(default_factory=time.monotonic)
+    saved: list[Images] = field(default_factory=list)  # the saved goals that it names
+
+    @property
+    def needs_image(self) -> bool:
+        return needs_image(self.clauses)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.needs_image and self.goal is None
+
+    @property
+    def text(self) -> str:
+        return self.query if isinstance(self.query, str) else sentence(self.clauses)
+
+    def anew(self, goal: Images | None) -> "Task":
+        """The same request from the start, with another goal image."""
+        return Task(self.query, self.clauses, self.point, goal, self.token, self.on_plan, self.on_end)
 
     def misfit(self, images: Images) -> str:
         """A goal image of other proportions than its camera's would put the goal somewhere else."""
-        for name, goal in (self.goal or {}).items():
+        for name, goal in (view for views in (self.goal or {}, *self.saved) for view in views.items()):
             image = images[name]
             if not math.isclose(image.shape[0] * goal.shape[1], goal.shape[0] * image.shape[1], rel_tol=0.02):
                 camera = f"the camera '{name}'" if len(images) > 1 else "the camera"
@@ -45,6 +69,10 @@ class Step:
     images: Images | None = None
     unreadable: str = ""  # why there are no images
     plan: Plan | None = None
+
+
+def status_of(error: Exception) -> Status:
+    return Status.UNKNOWN_QUERY if isinstance(error, UnknownQuery) else Status.FAULT
 
 
 def _size(image: Image) -> str:
