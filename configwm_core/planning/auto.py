@@ -41,7 +41,7 @@ class Auto:
         settings: SearchSettings,
         rng: np.random.Generator,
     ) -> None:
-        self._imagine, self._route, self._goal, self._settings, self._rng = imagine, route, goal, settings, rng
+        self._imagine, self._route, self.goal, self._settings, self._rng = imagine, route, goal, settings, rng
         self._metric, self._spec = Metric(manifest.parts, settings.robot_weight), manifest.action
         self._object_metric = Metric(manifest.parts, 0)
         horizon, proposals, variations = manifest.horizon, settings.proposals, settings.variations
@@ -57,10 +57,10 @@ class Auto:
         self._best, self._planned_at, self._gained_at, self._recover_until = np.inf, 0.0, 0.0, -np.inf
 
     def decide(self, history: History, step: float) -> Decision:
-        target, remaining, horizon = self._goal, None, len(self._charge)
+        target, remaining, horizon = self.goal, None, len(self._charge)
         if self._route and self._settings.reach_steps:
             target, remaining = self._route.anchor(history.states[-1], self._settings.reach_steps)
-        recovering = self._recovering(float(self._metric(history.states[-1], self._goal)) + (remaining or 0), step)
+        recovering = self._recovering(float(self._metric(history.states[-1], self.goal)) + (remaining or 0), step)
         if self._plan is None:
             self._search(history, target, np.tile(self._spec.rest(history.actions[-1]), (horizon, 1)), recovering)
             self._planned_at = step
