@@ -25,7 +25,7 @@ from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.recording import COMPRESSED, type_store
 
 TWIST = "geometry_msgs/msg/Twist"
-SETTINGS = "{turns: 8, encoder: {steps: 5}, dynamics: {steps: 5}, proposal: {steps: 5}, practice: {steps: 5}}"
+SETTINGS = "{encoder: {steps: 5}, dynamics: {steps: 5}, proposal: {steps: 5}, practice: {steps: 5}}"
 
 
 def write_bag(path: Path, minutes: float) -> None:
@@ -43,7 +43,7 @@ def write_bag(path: Path, minutes: float) -> None:
 
 
 def write_masks(dataset: Dataset) -> None:
-    """A round robot that follows the actions, and two bars that spin near the middle, so that turns keep them all."""
+    """A round robot that follows the actions, and two bars that spin near the middle."""
     for number in dataset.numbers():
         places = 48 + np.cumsum(np.vstack([[0, 0], dataset.actions(number)]), 0) / 2
         masks = np.zeros((len(places), 3, 96, 96), np.uint8)

@@ -8,6 +8,7 @@ import numpy as np
 import configwm_sim
 from configwm_core.arrays import Array, Image
 from configwm_core.robot.choice import simulated_robot
+from configwm_sim.push_t_table import PushTTable
 from configwm_sim.so101 import SO101
 
 
@@ -27,8 +28,7 @@ class PolicyStage:
 
     def draw(self, seed: int, offset: int, task: str, wanted: str) -> Offer:
         self._object = self._object or wanted
-        colour = None if self.env.fixed_colours else self._object or None
-        _, info = self.env.reset(seed=seed, options={"offset": offset, "all_objects": True, "object": colour})
+        _, info = self.env.reset(seed=seed, options={"offset": offset, "object": self._object or None})
         self._object = self._object or info["object"]
         return Offer(f"the {self._object}", info["goal_image"], np.zeros(self.env.action_spec.size))
 
@@ -37,11 +37,18 @@ class PolicyStage:
 
     def errors(self) -> dict[str, float]:
         """Each object's true distance from its goal, 1 at the tolerance."""
-        errors = {}
-        for name in self.env.objects:
-            self.env.ask(name)
-            errors[name] = float(self.env.info()["error"])
-        return errors
+        return {self._object: float(self.env.info()["error"])}
+
+
+class TableStage(PolicyStage):
+    """Goals are free ones of `task`, in which each block can be asked for by itself."""
+
+    def draw(self, seed: int, offset: int, task: str, wanted: str) -> Offer:
+        _, info = self.env.reset(seed=seed, options={"task": task, "unoccupied": True})
+        return Offer(f"the {info['object']}", info["goal_image"], np.zeros(self.env.action_spec.size))
+
+    def errors(self) -> dict[str, float]:
+        return dict(self.env.errors())
 
 
 class ArmStage:
@@ -67,4 +74,6 @@ def open_stage(world: str, distractors: int, height: int | None, width: int | No
     """A side of the picture that is not given is the world's own."""
     own_height, own_width = configwm_sim.make(world).size
     env = configwm_sim.make(world, distractors, (height or own_height, width or own_width))
-    return ArmStage(env) if isinstance(env, SO101) else PolicyStage(env)
+    if isinstance(env, SO101):
+        return ArmStage(env)
+    return TableStage(env) if isinstance(env, PushTTable) else PolicyStage(env)

@@ -82,20 +82,17 @@ def settings_for(monkeypatch, tmp_path):
     return choose
 
 
-@pytest.mark.parametrize("name", ["cube", "pushing"])
-def test_stored_training_settings_all_count(settings_for, caplog, name):
-    chosen = settings_for(name).model_dump()
-    assert override(chosen, Dataset(SAMPLES / "settings" / name).header.training) == chosen
-    assert not caplog.records
+@pytest.mark.parametrize(("name", "gone"), [("cube", []), ("pushing", ["turns"])])
+def test_stored_training_settings_all_count(settings_for, caplog, name, gone):
+    chosen, stored = settings_for(name).model_dump(), Dataset(SAMPLES / "settings" / name).header.training
+    assert override(chosen, {key: value for key, value in stored.items() if key not in gone}) == chosen
+    assert [message.split("'")[2] for message in caplog.messages] == gone
 
 
 def test_a_stored_setting_that_is_gone_is_named_and_ignored_but_a_users_own_is_refused(settings_for, caplog, tmp_path):
     assert settings_for("retired") == settings_for("pushing")
-    assert [message.split("'")[2] for message in caplog.messages] == [
-        "encoder.jitter",
-        "agent.search.elites",
-        "warm_up",
-    ]
+    named = {message.split("'")[2] for message in caplog.messages}
+    assert named == {"turns", "encoder.jitter", "agent.search.elites", "warm_up"}
     (tmp_path / "own.yaml").write_text("warm_up: 100")
     with pytest.raises(InputError, match="unknown key 'warm_up'"):
         settings_for("retired", tmp_path / "own.yaml")
@@ -111,8 +108,10 @@ def test_a_robot_file_means_what_it_did(path):
 
 
 def test_a_model_reaches_a_saved_goal_with_an_old_robot_file(tmp_path):
-    """The shipped model has gained a view, and its other files are those that were released."""
-    model = shutil.copytree(locate("push_t"), tmp_path / "model", ignore=shutil.ignore_patterns("view.npz"))
+    """The shipped model has gained a view and a pushing fit, and its other files are those that were released."""
+    model = shutil.copytree(
+        locate("push_t"), tmp_path / "model", ignore=shutil.ignore_patterns("view.npz", "push.json")
+    )
     shutil.copy(SAMPLES / "push_t.manifest.json", model / "manifest.json")
     assert read_manifest(model).format_version == 1
     agent = Agent.load(model, robot=choose_robot(str(SAMPLES / "robots/simulator.yaml"), str(model)))

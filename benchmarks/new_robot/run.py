@@ -23,7 +23,7 @@ import numpy as np
 import typer
 from geometry_msgs.msg import Twist, Vector3
 from hardware import Hardware
-from scene import OFFSET, STEP_S, Scene
+from scene import LIMIT_S, STEP_S, Scene
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 
@@ -36,7 +36,6 @@ from configwm_ros.wiring.messages import LATCHED, image_message
 
 ROBOT = str(Path(__file__).with_name("robot.yaml"))
 EPISODE_S = 30.0
-PROTOCOL_S = 2 * OFFSET * STEP_S
 
 
 def succeed(client: Client, kind: Any, service: str, **fields: Any) -> None:
@@ -100,7 +99,6 @@ def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, 
         camera_hz = len(hardware.places) / (time.monotonic() - began)
     return {
         "success": sum(row["arrived_s"] < limit_s for row in rows),
-        "success_in_protocol_time": sum(row["arrived_s"] < PROTOCOL_S for row in rows),
         "settled": sum(row["status"].startswith("reached") and row["error"] < 1 for row in rows),
         "trials": trials,
         "camera_hz": camera_hz,
@@ -119,9 +117,9 @@ def configwm(*words: object) -> dict[str, Any]:
 def main(
     name: str,
     out: Path,
-    minutes: float = 20,
+    minutes: float = 10,
     trials: int = 30,
-    limit_s: float = 15,
+    limit_s: float = LIMIT_S,
     seed: int = 40,
     tiny: bool = False,
     until: str = "",
@@ -137,13 +135,13 @@ def main(
         return configwm("label", data, *marks, *(["--keyframes=2", "--steps=180"] if tiny else []))
 
     data, model, path = out / "data", out / "model", out / "results.json"
-    config = Path(__file__).with_name("tiny.yaml") if tiny else Path(__file__).parents[2] / "config" / "pushing.yaml"
+    config = ["--config", Path(__file__).with_name("tiny.yaml")] if tiny else []
     steps = {
         "record": lambda: record(scene(0), out, minutes),
         "import": lambda: configwm("import", out / "bags", "--out", data),
         "label": label,
         "inspect": lambda: configwm("inspect", data),
-        "train": lambda: configwm("train", data, "--out", model, "--config", config),
+        "train": lambda: configwm("train", data, "--out", model, *config),
         "clean": lambda: deploy(scene(1), model, trials, limit_s),
         "cluttered": lambda: deploy(scene(2, cluttered=True), model, trials, limit_s),
     }

@@ -3,6 +3,7 @@
 import copy
 import weakref
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,8 @@ import mujoco  # isort: skip  (configwm_sim has chosen its GL library by now)
 HEIGHT, WIDTH = 480, 640
 FRAME_S, JITTER_S, DELAY_S = 1 / 17, 0.008, 0.08
 SPEED = 0.3  # m/s
-STEP_S, OFFSET = 0.1, 25
+STEP_S, LIMIT_S = 0.1, 90.0
+ROOM_M = 0.045  # between two objects of a trial, for the robot
 
 
 class Scene:
@@ -28,7 +30,7 @@ class Scene:
         self.names = [self.model.body(body).name for body in self.model.jnt_bodyid[2:]]
         self.bodies = ["robot", *self.names]
         self.time_s, self.cluttered, self.asked = 0.0, cluttered, 0
-        self.goal = np.zeros(3)
+        self.goal = np.zeros((len(self.names), 3))
         self._grain()
         self._light = self.model.light_dir[0].copy(), self.model.light_diffuse[0].copy()
         self._paths = self.rng.uniform(0, 1, (2, self.model.nmocap, 3))
@@ -70,39 +72,42 @@ class Scene:
                 return
 
     def draw_trial(self) -> tuple[str, bytes]:
-        """Go to the start of a pair of the evaluation protocol. Returns its query and a photograph of its goal."""
+        """Go to the start of a free `move`. Returns its query and a photograph of its goal."""
         self.asked = int(self.rng.integers(len(self.names)))
         while True:
             self.scatter()
-            commands, lead_in = self.operator(wander=False), self.rng.integers(30)
-            for step in range(lead_in + OFFSET):
-                if step == lead_in:
-                    start, self.goal = copy.copy(self.data), self.pose()
-                self.advance(next(commands), STEP_S)
-            if self.error() >= World.min_move:
+            start, self.goal, has_room = copy.copy(self.data), self.poses(), self._has_room()
+            self.scatter()
+            others = np.arange(len(self.names)) != self.asked
+            self.data.qpos[2:].reshape(-1, 7)[others] = start.qpos[2:].reshape(-1, 7)[others]
+            mujoco.mj_forward(self.model, self.data)
+            is_clear = (self.data.contact.dist > -1e-4).all()
+            if has_room and is_clear and self._has_room() and self.error() >= World.min_move:
                 break
-        self.goal, whole = self.pose(), self._visible(cluttered=False)
+        self.goal, whole = self.poses(), self._visible(cluttered=False)
         while self._visible(self.cluttered) < whole / 2:
             self.time_s += 1
         picture, self.data = self.photograph(), start
-        self.data.qvel[:] = 0
         return f"the {self.names[self.asked]}", picture
 
+    def poses(self) -> Array:
+        """x, y and angle of each object."""
+        x, y, _, w, _, _, z = self.data.qpos[2:].reshape(-1, 7).T
+        return np.stack([x, y, 2 * np.arctan2(z, w)], 1)
+
     def pose(self) -> Array:
-        """x, y and angle of the asked-for object."""
-        x, y, _, w, _, _, z = self.data.qpos[2:].reshape(-1, 7)[self.asked]
-        return np.array([x, y, 2 * np.arctan2(z, w)])
+        return self.poses()[self.asked]
 
     def error(self) -> float:
-        """Distance of that object from the goal, in tolerances."""
-        x, y, turn = self.pose() - self.goal
-        return float(max(np.hypot(x, y) / TOLERANCE_M, abs(wrap(turn)) / TOLERANCE_RAD))
+        """The largest distance of an object from its place in the goal, in tolerances."""
+        x, y, turn = (self.poses() - self.goal).T
+        return float(np.max([np.hypot(x, y) / TOLERANCE_M, np.abs(wrap(turn)) / TOLERANCE_RAD]))
 
-    def operator(self, wander: bool = True) -> Iterator[Array]:
+    def operator(self) -> Iterator[Array]:
         """A joystick, read every step: drive round an object, push it for a moment, and keep it off the fence."""
         rng = self.rng
         while True:
-            if wander and rng.random() < 0.15:
+            if rng.random() < 0.15:
                 self.asked = int(rng.integers(len(self.names)))
             x, y, _ = self.pose()
             if (far := max(abs(x), abs(y)) > 0.13) or rng.random() < 0.35:
@@ -118,6 +123,12 @@ class Scene:
                 yield self._steer(aim, speed)
             if rng.random() < 0.1:
                 yield from np.zeros((3, 2))
+
+    def _has_room(self) -> bool:
+        one, other = (np.flatnonzero(self.model.geom_bodyid == self.model.body(name).id) for name in self.names)
+        return all(
+            mujoco.mj_geomDistance(self.model, self.data, *pair, 1, None) > ROOM_M for pair in product(one, other)
+        )
 
     def _stage(self, cluttered: bool) -> None:
         """The light wanders in direction, strength and colour, and the clutter moves."""

@@ -1,4 +1,3 @@
-turns: 2
 encoder: {steps: 150, batch: 16}
 dynamics: {steps: 100}
 proposal: {steps: 50}

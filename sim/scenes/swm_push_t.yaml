@@ -2,7 +2,6 @@
 encoder: {steps: 24000, on_top: 0.9, guess_robot: true}
 dynamics: {steps: 24000}
 practice: {steps: 5000}
-turns: 4
 agent:
   search: {reach_steps: null, proposals: 64, variations: 32}
   arrival: {object_tolerance: 0.045, robot_tolerance: 0.055}

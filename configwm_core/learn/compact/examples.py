@@ -11,7 +11,6 @@ from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.targets import Describer, fit_describers, group_by_shape, measure
-from configwm_core.learn.compact.turns import table_plane, turned
 from configwm_core.model.manifest import Part
 from configwm_core.model.memory import Track
 from configwm_core.pixels import shrink
@@ -36,7 +35,6 @@ class Material:
     training: Examples
     validation: Examples
     shapes: dict[str, int]  # objects with the same number have the same size and shape
-    turned: list[Track] = field(default_factory=list)
 
     @property
     def objects(self) -> tuple[str, ...]:
@@ -74,13 +72,6 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
                 examples.cells.append(np.array([shrink(mask, side // 4) for mask in masks[t]]))
     if not material.training.tracks or not material.validation.tracks:
         raise InputError(f"the masks in {datasets[0].folder} are mostly empty: run 'configwm label' again")
-    if turns := settings.turns:
-        plane = table_plane(material.training.tracks, datasets[0].header.action, robot_parts)
-        for dataset, number in progress([pair for i, pair in enumerate(episodes) if i % HELD_OUT != 1], "turn"):
-            for name, masks in _views(dataset.labels(number), side):
-                angles = 2 * np.pi * (np.arange(turns) + rng.random()) / turns
-                describer = describers[shapes[name]]
-                material.turned.extend(turned(name, masks, dataset.actions(number), describer, plane, angles))
     return material
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from configwm_core.data.compositor import ON_TOP
 from configwm_core.learn.loop import Schedule
@@ -55,14 +55,7 @@ class CompactSettings(Settings):
     proposal: ProposalSettings = ProposalSettings()
     practice: PracticeSettings = PracticeSettings()
     horizon: int = Field(25, ge=5, le=100, multiple_of=5)  # steps that the search looks ahead
-    turns: int = Field(0, ge=0, le=32)  # turned copies of each episode, for x and y velocities on a flat table
     unit_m: PositiveFloat | None = None  # a pusher's metres, or metres a second, in an action of 1 that has no unit
     lift: bool = False  # add a carried object's height to its state, for a gripper seen from the side or at a slant
     memory_rows: int = Field(40_000, ge=100)
     agent: dict[str, Any] = Field({})  # stored with the model as its agent's settings
-
-    @model_validator(mode="after")
-    def _flat_or_lifted(self) -> "CompactSettings":
-        if self.turns and self.lift:
-            raise ValueError("'turns' is for pushing on a flat table and 'lift' for carrying: choose one")
-        return self

@@ -58,7 +58,7 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     )
     write_language(folder, manifest.objects)
     with ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent) as beside:
-        memory = Memory.of(material.training.tracks + material.turned)
+        memory = Memory.of(material.training.tracks)
         motion = beside.submit(learn_motion, memory, manifest, settings, agent, work)
         learn_sight(material, settings, work)
         pushing = learn_pushing(datasets, manifest, folder, material.shapes, settings.unit_m)

@@ -105,7 +105,9 @@ def _read(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -> list
         frames = [np.ascontiguousarray(shrink(frame, side)) for frame in episode.frames]
         for name in set(labels.objects) & set(manifest.objects):
             query = language.embeddings(name)[0]
-            states, _, presence = map(np.array, zip(*(encoder(image=it, query=query)[:3] for it in frames), strict=True))
+            states, _, presence = map(
+                np.array, zip(*(encoder(image=it, query=query)[:3] for it in frames), strict=True)
+            )
             masks = np.array([[shrink(it, side) for it in both] for both in labels.masks[:, labels.channels(name)]])
             is_seen = (presence > FOUND) & masks.any((2, 3)).all(1)
             if is_seen.mean() > 0.5:

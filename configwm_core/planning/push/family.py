@@ -35,11 +35,9 @@ class Pushing(Steering):
         shown = {
             goal: {name: self.table.posed(name, it.pose) for name, it in found.items()} for goal, found in readings.items()
         }
-        agenda, pictured, park = Agenda(request, self.table, shown), None, None
-        if request.is_plain:
-            pictured = {name: it.pose for name, it in readings[""].items()}
-        if request.is_plain and len(agenda.names) == 1 and self.settings.arrival.robot_tolerance:
-            park = readings[""][agenda.names[0]].robot
+        agenda, pictured = Agenda(request, self.table, shown), readings[""] if request.is_plain else None
+        ends_as_pictured = len(agenda.names) == 1 and self.settings.arrival.robot_tolerance
+        park = pictured[agenda.names[0]].robot if pictured and ends_as_pictured else None
         return PushTask(self, agenda, pictured, park, rng)
 
     def warm_up(self) -> None:

@@ -19,6 +19,7 @@ MARGIN = P('MARGIN',0.2)  # radii of gyration, that are kept from other things
 SHOVE, SCRAPE, SQUEEZE = P('SHOVE',120.0), P('SCRAPE',40), 40.0  # steps for each such radius: into an object, a wall, and for the robot
 STOP = 2.0  # steps that each stroke takes besides its way
 LAST_STROKE, PER_RADIUS = P('LAST',14.0), P('PER',7.0)  # the guess of what is left to do
+LEAST_SHARE = P('LS',0.2)  # of the way left, or of a radius: a stroke that does less only puts the work off
 MISJUDGED = 0.08  # of an object's motion
 
 
@@ -41,11 +42,12 @@ class Search:
         self._duration = STOP + strokes.length / fit.push_speed
         moved = body.distance(Pose(np.zeros(1), np.ones(1)), strokes.outcome)
         self._doubt = (strokes.doubt / 2 + MISJUDGED * moved).astype(np.float32)
+        self._moved = moved
         self._turn = np.angle(strokes.outcome.heading).astype(np.float32)
         self._shift = strokes.outcome.place.astype(np.complex64)
         last = strokes.outcome.to_own(strokes.end)[:, None]
         round_it = np.abs(np.angle(strokes.starts / last)) * (np.abs(strokes.starts) + np.abs(last)) / 2
-        self._transfer = (np.abs(strokes.starts - last) + P('RND',1)*round_it) / 2 * 1.3 / fit.speed  # (K, starts)
+        self._transfer = (np.abs(strokes.starts - last) + round_it) * P('TR',1.0) / fit.speed + P('TC',1)  # (K, starts)
 
     def best(self, robot: complex, pose: Pose, others: Sequence[Placed], care: float, rng: np.random.Generator) -> Stroke:
         """With less `care` than 1, it minds other things less and chooses less predictably."""
@@ -64,7 +66,9 @@ class Search:
         for _ in range(DEPTH):
             ways = spent[:, None] + ways + squeezed[grid.cells(poses[:, None].to_world(strokes.starts))]
             costs = ways.astype(np.float32)[:, strokes.start] + self._duration
-            left = self._left(poses)
+            to_go = np.minimum(body.distance(poses, self._goal), radius)
+            costs[self._moved < LEAST_SHARE * to_go[:, None]] = np.inf
+            left = self._left(poses) * P('W',1.5) / care
             parent, stroke = np.divmod(_least(costs + left, CHECKED), len(self._duration))
             frame = poses[parent, None]
             sweep = Pose(frame.to_world(strokes.sweep.place[stroke]), frame.heading * strokes.sweep.heading[stroke])

@@ -10,14 +10,13 @@ from configwm_core.goals.request import Refusal
 from configwm_core.goals.sentence import in_words
 from configwm_core.goals.terms import Goal
 from configwm_core.model.push_fit import to_pairs
-from configwm_core.planning.push.body import Pose
 from configwm_core.planning.push.driver import Driver, Motion
 from configwm_core.planning.push.eyes import Eyes
 from configwm_core.planning.push.grid import gaps, within
 from configwm_core.planning.push.search import Search, Stroke, travel_costs, P
 from configwm_core.planning.push.sequencer import Sequencer, blockers
 from configwm_core.planning.push.table import Posed, StaysPosed
-from configwm_core.planning.push.tracker import RESTLESS_S, Tracker
+from configwm_core.planning.push.tracker import RESTLESS_S, Reading, Tracker
 from configwm_core.scene import Observation, Overlay, Scene
 from configwm_core.status import Status
 
@@ -35,7 +34,7 @@ class PushTask:
         self,
         family: "Pushing",
         agenda: Agenda,
-        pictured: dict[str, Pose] | None,
+        pictured: dict[str, Reading] | None,
         park: complex | None,
         rng: np.random.Generator,
     ) -> None:
@@ -128,14 +127,15 @@ class PushTask:
             self.goal = self._stage
             yield from self._check_places()
             yield from self._arrange()
-        if self._park is not None:
-            yield from self._go_to(self._park)
         while True:
+            if self._park is not None:
+                yield from self._go_to(self._park)
             self._is_done, self._stroke = True, None
             yield 0
-            if self.goal.error(self._scene) >= 1:
-                self._is_done = False
-                yield from self._arrange()
+            while self.goal.error(self._scene) < 1:
+                yield 0
+            self._is_done = False
+            yield from self._arrange()
 
     def _check_places(self) -> Motion:
         """Give up before anything moves. What lies in a goal's place gets a moment to show that it moves by itself."""

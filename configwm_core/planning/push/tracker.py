@@ -1,7 +1,7 @@
 """The robot and the objects over time: the contact model's prediction, corrected by each frame as far as it is sure."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +12,11 @@ from configwm_core.planning.push.body import Body, Pose
 from configwm_core.planning.push.table import PushTable
 
 DRIFT = 0.01  # radii of gyration, as are the next three: the expected error of one step when nothing moves
-NEAR = 0.35  # to something that moves: then it may have been shoved
+NEAR = 0.2  # to something that moves: then it may have been shoved
 MOVED = 0.25
 OVERLAP = 0.2  # two things that are this deep in each other do not both lie on the table
-SHOVED_S, RESTLESS_S, GONE_S = 1.0, 3.0, 3.0
+SHOVED_S, GONE_S = 0.4, 3.0
+RESTLESS_S, UNREAL_S = 3.0, 10.0  # for which a thing is ignored after it moved by itself, or lay in another
 ABSENT_EVERY = 4  # frames between looks for an object that is not on the table
 
 
@@ -36,22 +37,37 @@ class Tracked:
     pose: Pose
     variance: float
     home: Pose  # where it lay before the robot touched it
-    is_pictured: bool  # the goal image shows it there too
-    anchor: Pose  # where it last came to
+    anchor: Pose  # where it lay when it was last touched, or last moved by itself
+    is_pictured: bool = False  # the goal image shows it at its home too
     hidden_s: float = 0.0
-    looked_s: float = 0.0  # ago, as are the next two
+    looked_s: float = 0.0  # ago, as is the next
     touched_s: float = math.inf
-    restless_s: float = math.inf  # since it moved by itself, or lay in something else
+    ignored_s: float = 0.0  # from now on
 
     @property
     def placed(self) -> tuple[Body, Pose]:
         return self.body, self.pose
 
+    def gap_to(self, other: "Tracked") -> float:
+        apart = abs(other.pose.place - self.pose.place) - self.body.reach - other.body.reach
+        return float(apart if apart > NEAR * self.body.radius else self.body.gap_to(self.pose, *other.placed))
+
+    def gap_to_robot(self, robot: complex) -> float:
+        return float(self.body.gaps(self.pose, np.array(robot))) - self.body.contact.standoff
+
+    def lies_in(self, others: Iterable["Tracked"], robot: complex) -> bool:
+        depth = OVERLAP * self.body.radius + 2 * self.variance**0.5
+        gaps = [self.gap_to(other) + 2 * other.variance**0.5 for other in others]
+        return min([self.gap_to_robot(robot), *gaps]) < -depth
+
+    def ignore(self, seconds: float) -> None:
+        self.ignored_s, self.is_pictured = max(self.ignored_s, seconds), False
+
 
 class Tracker:
     """It reads the object being pushed in every frame, and the others in turn."""
 
-    def __init__(self, table: PushTable, names: Collection[str], pictured: Mapping[str, Pose] | None) -> None:
+    def __init__(self, table: PushTable, names: Collection[str], pictured: Mapping[str, Reading] | None) -> None:
         """`names` are the task's objects, and `pictured` is what its goal image shows, if it has one."""
         self._table, self._servo, self.names, self._pictured = table, table.fit.servo, set(names), pictured
         self._radius = min(body.radius for body in table.bodies.values())
@@ -63,7 +79,7 @@ class Tracker:
     @property
     def solids(self) -> dict[str, Tracked]:
         """The objects that lie on the table. Among things that move by themselves, the goal image says which do."""
-        still = {name: it for name, it in self.objects.items() if it.restless_s > RESTLESS_S}
+        still = {name: it for name, it in self.objects.items() if it.ignored_s <= 0}
         is_calm = len(still) == len(self.objects) or self._pictured is None
         return {name: it for name, it in still.items() if is_calm or it.is_pictured or name in self.names}
 
@@ -81,7 +97,7 @@ class Tracker:
             tracked.variance += (DRIFT * tracked.body.radius) ** 2 * steps
             tracked.looked_s += elapsed_s
             tracked.touched_s += elapsed_s
-            tracked.restless_s += elapsed_s
+            tracked.ignored_s -= elapsed_s
 
     def correct(self, read: Callable[[str], Reading], focus: str, careful: bool) -> None:
         """A `careful` look is at everything that lies on the table."""
@@ -112,12 +128,18 @@ class Tracker:
         self.robot += gain * miss
 
     def _take_up(self, name: str, reading: Reading) -> None:
-        body, pose, pictured = self._table.bodies[name], reading.pose, (self._pictured or {}).get(name)
-        is_pictured = bool(pictured and body.distance(pose, pictured) < MOVED * body.radius)
-        self.objects[name] = Tracked(body, pose, reading.std**2, pose, is_pictured, pose)
+        tracked = self.objects[name] = self._track(name, reading)
+        if self._pictured and (shown := self._pictured.get(name)):
+            tracked.is_pictured = tracked.body.distance(reading.pose, shown.pose) < MOVED * tracked.body.radius
+            rivals = [self._track(other, it) for other, it in self._pictured.items() if other != name]
+            if name not in self.names and self._track(name, shown).lies_in(rivals, shown.robot):
+                tracked.ignore(UNREAL_S)
         self._unseen.remove(name)
         for other in self.objects if self._frames == 0 else [name]:
-            self._judge(other)
+            self._judge(other, 0)
+
+    def _track(self, name: str, reading: Reading) -> Tracked:
+        return Tracked(self._table.bodies[name], reading.pose, reading.std**2, home=reading.pose, anchor=reading.pose)
 
     def _correct_object(self, name: str, tracked: Tracked, reading: Reading) -> None:
         body, pose, elapsed_s, tracked.looked_s = tracked.body, tracked.pose, tracked.looked_s, 0
@@ -130,29 +152,27 @@ class Tracker:
         gain, tracked.variance = _gain(tracked.variance, float(body.distance(pose, reading.pose)), reading.std)
         heading = pose.heading * np.exp(1j * gain * body.turn(pose, reading.pose))
         tracked.pose, tracked.hidden_s = Pose(pose.place + gain * (reading.pose.place - pose.place), heading), 0
-        self._judge(name)
+        self._judge(name, elapsed_s)
 
-    def _judge(self, name: str) -> None:
+    def _judge(self, name: str, unwatched_s: float) -> None:
         """Whether an object outside the task is a thing on the table: one that moves only when it is touched."""
         if name in self.names:
             return
-        tracked = self.objects[name]
-        body, doubt = tracked.body, 2 * math.sqrt(tracked.variance)
-        is_inside = body.gaps(tracked.pose, np.array(self.robot)) < -doubt
-        for other_name, other in self.objects.items():
-            if other is not tracked and abs(other.pose.place - tracked.pose.place) < body.reach + other.body.reach:
-                gap = body.gap_to(tracked.pose, *other.placed)
-                is_deep = gap < -OVERLAP * body.radius - doubt - 2 * math.sqrt(other.variance)
-                is_inside |= is_deep and (other_name in self.names or not tracked.is_pictured)
-                if gap < NEAR * body.radius:
-                    tracked.touched_s = min(tracked.touched_s, other.touched_s)
-        if body.gaps(tracked.pose, np.array(self.robot)) < body.contact.standoff + NEAR * body.radius:
+        tracked, radius = self.objects[name], self.objects[name].body.radius
+        others = [it for it in self.objects.values() if it is not tracked]
+        if tracked.ignored_s < RESTLESS_S and tracked.lies_in(others, self.robot):
+            tracked.ignore(UNREAL_S)
+        movers = [it for it in others if it.touched_s < tracked.touched_s]
+        if tracked.gap_to_robot(self.robot) < NEAR * radius:
             tracked.touched_s = 0
-        has_moved = body.distance(tracked.anchor, tracked.pose) > MOVED * body.radius + doubt
-        if has_moved:
+        else:
+            near = [it.touched_s for it in movers if tracked.gap_to(it) < NEAR * radius]
+            tracked.touched_s = min([tracked.touched_s, *near])
+        if tracked.touched_s <= unwatched_s + SHOVED_S:
             tracked.anchor = tracked.pose
-        if is_inside or (has_moved and tracked.touched_s > SHOVED_S):
-            tracked.restless_s, tracked.is_pictured = 0, False
+        if tracked.body.distance(tracked.anchor, tracked.pose) > MOVED * radius + 2 * tracked.variance**0.5:
+            tracked.anchor = tracked.pose
+            tracked.ignore(RESTLESS_S)
         if tracked.touched_s == math.inf or name not in self.solids:
             tracked.home = tracked.pose
 
