@@ -2,11 +2,13 @@
 
     python benchmarks/disturbances.py [--episodes 10] [--seed 40] [--worlds push_t,so101] [--only shift]
 
-Each goal image is taken before the disturbance. The camera really moves: no picture is warped.
+Each goal image is taken before the disturbance. The camera really moves: no picture is warped. The worlds
+`cube+markers` and `reacher+markers` have five grey squares on the table, and the model's view is fitted to them.
 """
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -19,6 +21,8 @@ import configwm_sim  # chooses MuJoCo's renderer, so it comes first
 from configwm_core.agent import Agent
 from configwm_core.evaluation.episode import FINAL, MAX_EPISODES
 from configwm_core.evaluation.report import markdown
+from configwm_core.learn.view import Sample, fit_view
+from configwm_core.pixels import shrink
 from configwm_core.status import Status
 
 # isort: split
@@ -26,6 +30,10 @@ import mujoco
 
 WORLDS = "push_t,push_t_table,two_room,cube,reacher,so101"
 DISTRACTORS, OFFSET, LIMIT_S, LOST_S, FAULT_S = 2, 25, 30, 5, 1.5
+MARKERS: dict[str, tuple[float, list[Any]]] = {  # half their width, then x, y and z, in metres
+    "cube": (0.02, [(0.25, -0.25, 0), (0.27, 0.24, 0), (0.3, 0.04, 0), (-0.55, -0.4, 0), (-0.45, 0.36, 0)]),
+    "reacher": (0.012, [(x, y, -0.1) for x, y in ((0.2, 0.19), (-0.19, 0.2), (0.18, -0.21), (-0.21, -0.18), (0.1, 0))]),
+}
 
 
 @dataclass(frozen=True)
@@ -155,9 +163,45 @@ def attempt(env: Any, agent: Agent, disturbance: Disturbance, seed: int) -> dict
     }
 
 
+@cache
+def marked(world: str) -> type:
+    """The world's class, with markers on its table."""
+    with closing(configwm_sim.make(world)) as bare:
+        half, places = MARKERS[world]
+
+    class Marked(type(bare)):  # type: ignore[misc]
+        def _scene(self) -> mujoco.MjSpec:
+            scene, square = super()._scene(), {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": [half, half, 1e-4]}
+            for place in places:
+                scene.worldbody.add_geom(**square, pos=place, rgba=[0.45, 0.45, 0.45, 1], contype=0, conaffinity=0)
+            return scene
+
+    return Marked
+
+
+def refit_view(env: Any, agent: Agent) -> Agent:
+    """The agent with the view of a new recording. Its networks have never seen the markers."""
+    model, samples, side = agent.model, [], agent.model.manifest.image_size
+    for seed in range(20):
+        env.reset(seed=seed)
+        for _ in range(6):
+            mask = shrink(env.labels()[len(env.robot_bodies) :].max(0), side) > 127
+            samples.append(
+                Sample(shrink(env.clean_image(), side), {model.manifest.objects.index(env.objects[0]): mask})
+            )
+            for _ in range(15):
+                env.advance(env.expert())
+    new, old = fit_view(samples, model.manifest, 1), model.views[0]
+    model.views = [replace(new, colours=old.colours, owners=old.owners, outlines=old.outlines, relief=old.relief)]
+    return Agent(model, agent.language, agent.settings)
+
+
 def run(world: str, name: str, seeds: range) -> list[dict[str, Any]]:
-    with closing(configwm_sim.make(world, 0 if world in ("so101", "push_t_table") else DISTRACTORS)) as env:
+    world, _, markers = world.partition("+")
+    distractors = 0 if world in ("so101", "push_t_table") else DISTRACTORS
+    with closing(marked(world)(distractors) if markers else configwm_sim.make(world, distractors)) as env:
         agent, outcomes = Agent.load(env.model_name, **getattr(env, "agent_settings", {})), []
+        agent = refit_view(env, agent) if markers else agent
         for seed in seeds:
             agent.reseed(seed)
             outcomes.append(attempt(env, agent, SWEEP[name], seed))

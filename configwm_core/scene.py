@@ -12,6 +12,7 @@ class Frame:
     image: Image  # of any size
     pixels: Image  # the model's square of it
     is_doubtful: bool = False  # most landmarks do not show, which a robot in front of them would also explain
+    gain: Array | None = None  # (3,) that was undone, if the light is not the recording's
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from configwm_core.data.dataset import Dataset
 from configwm_core.model.manifest import Manifest
 from configwm_core.model.view import OTHER, View, write_views
 from configwm_core.perception.landmarks import SIDE, Landmarks, soften
-from configwm_core.perception.lookalikes import Lookalikes, Palette, blobs
+from configwm_core.perception.lookalikes import WHOLE, Lookalikes, Palette, blobs
 from configwm_core.pixels import shrink
 
 FRAMES, EPISODES = 1500, 150
@@ -24,11 +24,13 @@ PAIRS, STEADY_PLACES = 128, 100
 LEAST_MATCH, GOOD_MATCH = 0.65, 0.8  # of the recording's poorest, and of its usual
 LEAST_SPREAD = 0.3  # of the landmarks: any closer together, and one thing may hide them all
 MAX_MISTAKES = 0.01  # of the recording's frames, in which an object may be taken for a look-alike
+FLATTEST, FLATTER = 0.05, 0.3  # a quantile of an object's relief in the recording, and the share of that to ask for
+LEAST_RELIEF, ABOVE_NOISE = 0.01, 3  # what its usual relief must exceed to be shading: a share, and times the noise
 
 
 @dataclass(frozen=True)
 class Sample:
-    frame: Image  # at the background's side
+    frame: Image  # a square, no larger than the background
     masks: dict[int, Array]  # bool, at the model's side, by the object's number in the manifest
 
 
@@ -42,12 +44,22 @@ def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -
     write_views(folder, views)
 
 
+def view_advice(views: Sequence[View]) -> list[str]:
+    """For a training report."""
+    advice = (
+        "the background is too bare to show a camera that has moved, and the robot may then say 'reached' in the "
+        "wrong place: stick a few markers on the table, far apart, and record again"
+    )
+    return [advice] if any(view.is_bare for view in views) else []
+
+
 def fit_view(samples: list[Sample], manifest: Manifest, aspect: float) -> View:
     rng, side = np.random.default_rng(0), manifest.image_size
     background = np.median([it.frame for it in samples[:: len(samples) // 100 + 1]], 0).astype(np.uint8)
+    background = shrink(background, BACKGROUND_SIDE)
     lingering = _lingering(samples, side)
     background = cv2.inpaint(background, shrink(lingering, BACKGROUND_SIDE), 3, cv2.INPAINT_TELEA)
-    known, softened = soften(background), np.array([soften(it.frame) for it in samples])
+    known, softened = soften(background), np.array([soften(shrink(it.frame, BACKGROUND_SIDE)) for it in samples])
     steadiness = (np.abs(softened - known).max(3) < SAME_COLOUR).mean(0)
     is_steady = (steadiness >= min(STEADY, np.median(steadiness))) & (shrink(lingering, SIDE) == 0)
     steady = _places(rng.choice(np.argwhere(is_steady), STEADY_PLACES))
@@ -64,21 +76,23 @@ def fit_view(samples: list[Sample], manifest: Manifest, aspect: float) -> View:
         view = replace(
             view, least_match=is_spread * LEAST_MATCH * np.min(matches), good_match=GOOD_MATCH * np.median(matches)
         )
-    return replace(view, outlines=_outlines(view, pictures, samples))
+    view = replace(view, outlines=_outlines(view, pictures, samples))
+    return replace(view, relief=_relief(view, pictures, samples))
 
 
 def _sample(datasets: Sequence[Dataset], manifest: Manifest) -> list[Sample]:
     episodes = [(dataset, number) for dataset in datasets for number in dataset.labelled(1)]
-    episodes, samples = episodes[:: len(episodes) // EPISODES + 1], []
+    episodes, samples, side = episodes[:: len(episodes) // EPISODES + 1], [], 0
     for dataset, number in episodes:
         episode, labels = dataset.with_labels(number)
+        side = side or min(BACKGROUND_SIDE, episode.frames.shape[1])  # enlarging would blur what is measured
         names = {manifest.objects.index(name): name for name in labels.objects if name in manifest.objects}
         for at in np.unique(np.linspace(0, len(episode.frames) - 1, FRAMES // len(episodes)).astype(int)):
             parts = {
                 index: labels.masks[at, labels.channels(name)[labels.robot_parts :]] for index, name in names.items()
             }
             masks = {index: shrink(masks.max(0), manifest.image_size) > 127 for index, masks in parts.items()}
-            samples.append(Sample(shrink(episode.frames[at], BACKGROUND_SIDE).copy(), masks))
+            samples.append(Sample(shrink(episode.frames[at], side).copy(), masks))
     return samples
 
 
@@ -151,3 +165,24 @@ def _outlines(view: View, pictures: list[Image], samples: list[Sample]) -> Array
         if np.mean(mistakes) > MAX_MISTAKES:
             outlines[index] = np.nan
     return outlines
+
+
+def _relief(view: View, pictures: list[Image], samples: list[Sample]) -> Array:
+    """Below which relief a patch is not the object. It is 0 for one that can look flat, or whose relief is noise."""
+    palette, relief = Palette(view.colours, view.owners), np.zeros(len(view.outlines))
+    measures: dict[int, list[float]] = {}
+    for picture, sample in zip(pictures, samples, strict=True):
+        owners = palette(picture)
+        for index, mask in sample.masks.items():
+            for blob in blobs(owners, index, WHOLE * view.outlines[index, 0, 0]):
+                if mask[blob.mask > 0].mean() > 0.5 and np.isfinite(measure := blob.relief(picture)):
+                    measures.setdefault(index, []).append(measure)
+    background = shrink(view.background, len(pictures[0])).sum(2, dtype=int)
+    changes = [picture.sum(2, dtype=int) - background for picture in pictures[:: len(pictures) // 20 + 1]]
+    noise = np.median(np.abs(np.diff(changes)))  # about its standard deviation
+    for index, rows in measures.items():
+        brightness = view.colours[view.owners == index].sum(1).mean()
+        least = FLATTER * np.quantile(rows, FLATTEST)
+        is_shaded = np.median(rows) > max(LEAST_RELIEF, ABOVE_NOISE * noise / brightness)
+        relief[index] = least if is_shaded and len(rows) * FLATTEST >= 1 else 0
+    return relief

@@ -21,11 +21,17 @@ class View:
     colours: Array  # (C, 3) of everything in the recording
     owners: Array  # (C,) the object that each belongs to, or OTHER
     outlines: Array  # (K, 2, 2) the least and most area and sprawl of each object; nan if colour does not identify it
+    relief: Array | None = None  # (K,) the least by which each object's brightness varies; 0 if it may look flat
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the landmarks are too few or too close together to show every motion of the camera."""
+        return not self.least_match
 
 
 def write_views(folder: Path, views: list[View]) -> None:
     arrays = {f"{name}_{index}": array for index, view in enumerate(views) for name, array in vars(view).items()}
-    save_arrays(folder / VIEW, **arrays)
+    save_arrays(folder / VIEW, **{name: array for name, array in arrays.items() if array is not None})
 
 
 def read_views(folder: Path, manifest: Manifest) -> list[View]:
@@ -33,4 +39,5 @@ def read_views(folder: Path, manifest: Manifest) -> list[View]:
     if VIEW not in manifest.files:
         return []
     stored, names = load_arrays(folder / VIEW), [field.name for field in fields(View)]
-    return [View(*(stored[f"{name}_{index}"] for name in names)) for index in range(len(stored) // len(names))]
+    count = sum(key.startswith("background_") for key in stored)
+    return [View(**{name: stored[key] for name in names if (key := f"{name}_{n}") in stored}) for n in range(count)]

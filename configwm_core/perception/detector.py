@@ -52,7 +52,7 @@ class Detector:
                 self.cameras[name].project(followed[it].pose) if it in followed else None
                 for it in self._manifest.objects
             ]
-            images[name] = lookalikes[name].remove(images[name], dict(enumerate(places)))
+            images[name] = lookalikes[name].remove(images[name], dict(enumerate(places)), frames[name])
         return images
 
     def ambiguous(self, lookalikes: dict[str, Lookalikes], names: Iterable[str]) -> str:

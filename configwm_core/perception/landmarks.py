@@ -4,6 +4,7 @@ A motion (4,) is a shift in x and y, a turn and the logarithm of a zoom. It take
 places in the present one.
 """
 
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -15,11 +16,11 @@ from configwm_core.pixels import shrink
 
 SIDE = 96
 TOLERANCE = 0.35  # of a pair's contrast
-REACH = np.array([0.27, 0.27, np.radians(7), 0.12])  # of the search
-GRID = np.array(list(product(*(np.linspace(-far, far, n) for far, n in zip(REACH, (19, 19, 9, 7), strict=True)))))
-STEP = np.array([0.03, 0.03, 0.03, 0.04])  # of that grid
+REACH = np.array([0.27, 0.27, np.radians(7), 0.12])  # of the motions that are undone
+FAR = 0.6  # shifts are searched for up to here, so that a large one does not pass for a small one with a zoom
+STEP = 0.03  # by which the landmarks move from one motion of the search's grid to the next
 FIRST_PAIRS, FINALISTS = 32, 200
-ENOUGH = 0.35
+ENOUGH, SAME_MATCH = 0.35, 0.02
 FREEDOMS = np.array([[1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]])
 RELUCTANCE = 0.08  # the match that a turn or a zoom must gain, so that what no landmark shows stays zero
 
@@ -27,6 +28,10 @@ RELUCTANCE = 0.08  # the match that a turn or a zoom must gain, so that what no 
 class Landmarks:
     def __init__(self, view: View) -> None:
         self._view, self._pairs = view, view.landmarks.astype(np.float32)
+        self._middle = self._pairs.mean((0, 1))
+        extent = float(np.linalg.norm(self._pairs.std((0, 1))))
+        self._step = STEP / np.array([1, 1, extent, extent])
+        self._freedoms = FREEDOMS[: None if extent * REACH[3] > STEP / 3 else 1]  # a dot shows no turn or zoom
         self.relight(np.ones(3))
 
     def relight(self, gain: Array) -> None:
@@ -51,15 +56,38 @@ class Landmarks:
         matches, is_inside = self._matches(soft, motions, pairs)
         return matches.sum(1) / np.maximum(is_inside.sum(1), ENOUGH * is_inside.shape[1])
 
+    def is_peak(self, soft: Array, motion: Array) -> bool:
+        """Whether no motion half a step away matches clearly better."""
+        nudges = np.diag(self._step / 2)[self._freedoms[-1] > 0]
+        matches = self.match(soft, motion + self._about_middle(np.vstack([np.zeros(4), nudges, -nudges])))
+        return bool(matches.max() < matches[0] + SAME_MATCH)
+
     def search(self, soft: Array) -> Array:
         """The best motion. A few pairs sift a grid, and what is left is refined with and without turn and zoom."""
-        rough, found = self.match(soft, GRID, FIRST_PAIRS), []
-        for free in FREEDOMS:
-            allowed = np.flatnonzero(np.abs(GRID) @ (1 - free) < 1e-9)
-            found.append(self._refine(soft, GRID[allowed[np.argsort(-rough[allowed])[:FINALISTS]]], free))
+        grid, found = self._grid, []
+        rough = self.match(soft, self._about_middle(grid), FIRST_PAIRS)
+        for free in self._freedoms:
+            allowed = np.flatnonzero(np.abs(grid) @ (1 - free) < 1e-9)
+            found.append(self._refine(soft, grid[allowed[np.argsort(-rough[allowed])[:FINALISTS]]], free))
         matches, _ = self._matches(soft, np.array(found), None)
         merits = (self.match(soft, np.array(found)) + matches.mean(1)) / 2  # one that explains more pairs is better
-        return found[int(np.argmax(merits - RELUCTANCE * FREEDOMS.sum(1)))]
+        return found[int(np.argmax(merits - RELUCTANCE * self._freedoms.sum(1)))]
+
+    @cached_property
+    def _grid(self) -> Array:
+        """Motions about the landmarks' middle. The closer together they are, the fewer turns and zooms it takes."""
+
+        def lattice(reach: Array) -> Array:
+            counts = np.round(reach / self._step)
+            return np.array(list(product(*(np.arange(-n, n + 1) for n in counts)))) * self._step
+
+        near, shifts = lattice(REACH * [1, 1, 0.8, 0.8]), lattice(np.array([FAR, FAR, 0, 0]))
+        return np.vstack([near[near[:, 2:].any(1)], shifts])
+
+    def _about_middle(self, motions: Array) -> Array:
+        """The motions (H, 4) that turn and zoom about the landmarks' middle, and not about the picture's."""
+        drift = move(self._middle[None], motions * [0, 0, 1, 1], float(self._view.aspect))[:, 0] - self._middle
+        return motions - np.pad(drift, ((0, 0), (0, 2)))
 
     def _matches(self, soft: Array, motions: Array, pairs: int | None) -> tuple[Array, Array]:
         """How well each pair matches (H, N), and whether it lies in the picture."""
@@ -73,9 +101,11 @@ class Landmarks:
     def _refine(self, soft: Array, motions: Array, free: Array) -> Array:
         rng = np.random.default_rng(0)
         for spread in np.geomspace(0.5, 0.04, 7):
-            best = motions[np.argsort(-self.match(soft, motions))[:4]]
-            steps = rng.normal(0, spread * STEP, (20, *best.shape)) * free * (rng.random((20, *best.shape)) < 0.7)
+            best = motions[np.argsort(-self.match(soft, self._about_middle(motions)))[:4]]
+            shape = (20, *best.shape)
+            steps = rng.normal(0, spread * self._step, shape) * free * (rng.random(shape) < 0.7)
             motions = np.vstack([best, *(best + steps)])
+        motions = self._about_middle(motions)
         return motions[self.match(soft, motions).argmax()]
 
 

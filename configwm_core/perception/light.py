@@ -49,7 +49,7 @@ class Relighting:
 
 def colour_cells(pixels: Image) -> Array:
     """For each pixel, its cell in a cube of 32 levels a channel."""
-    return cv2.transform((pixels >> 3).astype(np.uint16), np.array([[1024, 32, 1]]))
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR555).view(np.uint16)[..., 0]
 
 
 def nearest_colours(colours: Array) -> tuple[Array, Array]:
