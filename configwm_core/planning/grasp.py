@@ -14,6 +14,7 @@ STILL = 0.02  # an object that moves less than this, about a pixel, is at rest
 WINDOW = 8  # steps of rest before a pick-up, and of travel after it
 MIN_PICKS = 20
 RIGID = 0.04  # a held object tells the robot's state to within this; a pushed one does not
+LOOSE = 0.1  # a robot further than this from that state does not hold it
 FUNNEL = 0.08  # the approach begins where the pick-ups agree to within this
 RIDGE = 0.01  # what varies less than this is noise, and predicts nothing
 
@@ -24,6 +25,7 @@ class Grasp:
 
     is_object: Array  # (D,)
     maps: Array  # (K, O + 1, R): while it holds the object, then step by step back from the pick-up
+    resting: Array  # (D,) what is the same whenever the object lies still, such as its height; nan for the rest
 
     @classmethod
     def learn(cls, memory: Memory, parts: Sequence[Part]) -> "Grasp | None":
@@ -43,7 +45,9 @@ class Grasp:
         if error > RIGID:
             return None
         approach = [_regress(objects[picks], robots[picks - steps]) for steps in range(WINDOW + 1)]
-        return cls(is_object, np.array([holding, *(weights for weights, error in approach if error < FUNNEL)]))
+        maps = np.array([holding, *(weights for weights, error in approach if error < FUNNEL)])
+        low, usual, high = np.percentile(memory.states[picks - WINDOW], [5, 50, 95], axis=0).astype(np.float32)
+        return cls(is_object, maps, np.where(is_object & (high - low < STILL), usual, np.nan))
 
     def holding(self, state: Array) -> Array:
         """`state` with the robot holding the object."""
@@ -56,6 +60,11 @@ class Grasp:
     def gap(self, state: Array) -> float:
         """How far the robot is from the nearest state between those two."""
         return float(np.linalg.norm(self._states(state) - state, axis=1).min())
+
+    def set_down(self, state: Array) -> Array:
+        """`state` with the object at rest, unless it is held: one that lies behind a raised hand can look lifted."""
+        is_held = np.linalg.norm(self.holding(state) - state) < LOOSE
+        return state if is_held else np.where(np.isnan(self.resting), state, self.resting)
 
     def _states(self, state: Array) -> Array:
         states = np.tile(state, (len(self.maps), 1))

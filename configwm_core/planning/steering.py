@@ -10,7 +10,9 @@ from configwm_core.goals.request import Refusal, Request, picture_name
 from configwm_core.goals.terms import At, Goal
 from configwm_core.model.language import Language, Query
 from configwm_core.model.memory import read_memories
+from configwm_core.model.view import OTHER
 from configwm_core.model.world_model import History, Sight, WorldModel
+from configwm_core.perception.goal_bias import ERROR_LEFT, GoalBias
 from configwm_core.perception.lookalikes import Lookalikes, Palette, two_fit
 from configwm_core.perception.manifold import Manifold
 from configwm_core.perception.state_filter import StateFilter, shift
@@ -29,6 +31,7 @@ from configwm_core.scene import Entity, Frame, Observation, Overlay, Scene
 from configwm_core.status import Status
 
 COAST_STEPS = 2  # further ahead, the prediction's own drift would outweigh a fine tolerance
+MAX_LEEWAY = 2.0  # in tolerances
 
 
 class Steering:
@@ -54,10 +57,14 @@ class Steering:
     def begin(self, request: Request, rng: np.random.Generator) -> "SteeringTask":
         resolved = self._language.embed(request.clauses, request.text)
         ((goal, frames),) = request.pictures.items()
-        sight, missing = self.find(next(iter(frames.values())), resolved, self.lookalikes(), None)
+        picture = next(iter(frames.values()))
+        sight, missing = self.find(picture, resolved, self.lookalikes(), None)
         if sight.presence < FOUND:
             raise Refusal(Status.TARGET_LOST, f"{picture_name(goal)} {missing}")
-        return SteeringTask(self, resolved, sight, self._planner(resolved.name, sight.state, rng))
+        if grasp := self._grasps.get(self._memories[resolved.name]):
+            sight = replace(sight, state=grasp.set_down(sight.state))
+        planner = self._planner(resolved.name, sight.state, rng)
+        return SteeringTask(self, resolved, sight, planner, self._goal_bias(picture, resolved, sight))
 
     def lookalikes(self) -> Lookalikes | None:
         return Lookalikes(self.model.views[0], self._palettes[0]) if self._palettes else None
@@ -83,6 +90,21 @@ class Steering:
         planner = self._planner(name, self._memories[name].states[-1], np.random.default_rng(0))
         planner.decide(StateFilter(self.model, sight, manifest.action.middle).history(), 0)
 
+    def _goal_bias(self, picture: Frame, query: Query, goal: Sight) -> GoalBias | None:
+        """Only without a robot, since one that stands elsewhere in the goal image would spoil the comparison."""
+        if self._has_robot or not self._has_policy or not self._palettes:
+            return None
+        index = self.model.manifest.objects.index(query.name)
+
+        def read(frame: Frame) -> Sight:
+            return self.find(frame, query, self.lookalikes(), None)[0]
+
+        def is_other(image: Image) -> Array:
+            owners = self._palettes[0](image)
+            return (owners != OTHER) & (owners != index)
+
+        return GoalBias(read, is_other, picture, goal, self.model.manifest.image_size)
+
     def _planner(self, name: str, goal: Array, rng: np.random.Generator) -> Planner:
         memory, settings = self._memories[name], self.settings
         if settings.planner != "auto" or not self._has_policy:
@@ -97,13 +119,14 @@ class Steering:
 class SteeringTask:
     move = (1, 1)
 
-    def __init__(self, family: Steering, query: Query, goal: Sight, planner: Planner) -> None:
-        self._family, self._query, self._planner = family, query, planner
+    def __init__(self, family: Steering, query: Query, goal: Sight, planner: Planner, bias: GoalBias | None) -> None:
+        self._family, self._query, self._planner, self._bias = family, query, planner, bias
         self._manifest, self._arrival = family.model.manifest, family.settings.arrival
         self._is_object = roles(self._manifest.parts)
         tolerances = self._arrival.object_tolerance, self._arrival.robot_tolerance or np.inf
         self._term = At(query.name, goal.state, 1 / np.where(self._is_object, *tolerances))
-        self._goal_std = float(np.linalg.norm(goal.spread * self._term.scale))  # in tolerances
+        spread = goal.spread * (ERROR_LEFT if bias else 1)
+        self._goal_std = float(np.linalg.norm(spread * self._term.scale))  # in tolerances
         self._visibility = VisibilityMonitor(family.model, family.settings.covered_s)
         self._lookalikes = family.lookalikes()
         self._wiring = WiringMonitor(family.model) if self._manifest.family == "compact" else None
@@ -127,6 +150,8 @@ class SteeringTask:
         )
         frame = next(iter(observation.frames.values()))
         self._sight, missing = self._family.find(frame, self._query, self._lookalikes, place)
+        if self._bias:
+            self._sight = self._bias.apply(frame, self._sight)
         self._visibility.update(self._sight, observation.applied, steps)
         if not self._visibility.filter:
             return Scene({}, lost=f"the camera {missing}")
@@ -138,6 +163,8 @@ class SteeringTask:
         manifest, history, leeway = self._manifest, self._history, self._arrival.leeway
         placed = np.linalg.norm(self._term.residual(history.states[-1])[self._is_object]) < leeway
         self._placed_s = self._placed_s + elapsed_s if placed else 0
+        if was_resting and self._sight:  # a frame that is read badly is no reason to move off again
+            leeway = max(leeway, min(float(np.linalg.norm(self._sight.spread * self._term.scale)), MAX_LEEWAY))
         is_near = self._is_near(history.states[-1], leeway, idle_s)
         if is_near and self._goal_std >= self._arrival.near_miss:
             self.obstacle = f"the goal image hides too much of the {self._query.name} or the robot to confirm arrival"
