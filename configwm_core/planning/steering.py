@@ -72,7 +72,8 @@ class Steering:
     def find(self, frame: Frame, query: Query, lookalikes: Lookalikes | None, place: Array | None) -> tuple[Sight, str]:
         """The sight of the object, which is at `place` if it is being followed; and what a low presence means."""
         name, index = query.name, self.model.manifest.objects.index(query.name)
-        sight = self.see(lookalikes.remove(frame.pixels, {index: place}) if lookalikes else frame.pixels, query)
+        pixels = lookalikes.remove(frame.pixels, {index: place}, frame) if lookalikes else frame.pixels
+        sight = self.see(pixels, query)
         if manifold := self._manifolds.get(self._memories[name]):
             sight = manifold.project(sight)
         if lookalikes and lookalikes.ambiguous:
