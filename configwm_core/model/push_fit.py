@@ -32,7 +32,7 @@ class Shape(Settings):
     outline: tuple[Pair, ...]  # in the object's frame, from its centroid
     radius: PositiveFloat  # of gyration
     symmetry: NonNegativeInt  # it looks the same this many times in a turn; 0 if it is round
-    readout: tuple[Pair, ...]  # from the `monomials` of its state to the cosine and sine of `symmetry` times its yaw
+    readout: tuple[Pair, ...] = ()  # from the `monomials` of its state to the cosine and sine of `symmetry` times its yaw
     contact: Contact
 
 

@@ -11,6 +11,8 @@ from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.targets import Describer, fit_describers, group_by_shape, measure
+from configwm_core.learn.push.fitting import Play, Pusher, fit_pusher
+from configwm_core.learn.push.plane import is_planar
 from configwm_core.model.manifest import Part
 from configwm_core.model.memory import Track
 from configwm_core.pixels import shrink
@@ -18,6 +20,7 @@ from configwm_core.progress import progress
 
 HELD_OUT = 20  # one episode in this many validates
 MIN_STEPS = 10
+PUSH_FRAMES = 25_000
 MEASURED = 8  # frames of each episode in which an object's shape is measured
 
 
@@ -35,6 +38,7 @@ class Material:
     training: Examples
     validation: Examples
     shapes: dict[str, int]  # objects with the same number have the same size and shape
+    pusher: Pusher
 
     @property
     def objects(self) -> tuple[str, ...]:
@@ -52,10 +56,11 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
     dataset, number = episodes[0]
     side, first = settings.image_size, dataset.labels(number)
     robot_parts = first.robot_parts
-    shapes, describers = _describe(episodes, first, settings)
+    pusher = _pusher(steps, first, settings)
+    shapes, describers = (pusher.fit.objects, pusher.describers) if pusher.fit else _describe(episodes, first, settings)
     sizes = describers[0].sizes
     parts = (Part(role="robot" if i < robot_parts else "object", size=size) for i, size in enumerate(sizes))
-    material = Material(tuple(parts), Examples(), Examples(), shapes)
+    material = Material(tuple(parts), Examples(), Examples(), shapes, pusher)
     share = settings.encoder.frames / sum(count + 1 for count in steps.values()) / len(first.objects)
     rng = np.random.default_rng(0)
     for i, (dataset, number) in enumerate(progress(episodes, "read")):
@@ -75,17 +80,30 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
     return material
 
 
+def _pusher(steps: dict[tuple[Dataset, int], int], first: Labels, settings: CompactSettings) -> Pusher:
+    """From an even sample of the episodes, and the first of each object."""
+    spec = next(iter(steps))[0].header.action
+    if not is_planar(spec) or (first.robot_parts, first.parts_per_object) != (1, 1):
+        return Pusher({})
+    plays, names, every = [], set[str](), sum(steps.values()) * len(first.objects) // PUSH_FRAMES + 1
+    for index, (dataset, number) in enumerate(progress(steps, "pushes")):
+        views = _views(_labels(dataset, number, first), settings.image_size)
+        objects = {name: masks[:, 1] for name, masks in views}
+        if views and (index % every == 0 or objects.keys() - names):
+            plays.append(Play(dataset.actions(number), views[0][1][:, 0], objects))
+            names |= objects.keys()
+    return fit_pusher(plays, spec, settings.unit_m) if plays else Pusher({})
+
+
 def _describe(
     episodes: Sequence[tuple[Dataset, int]], first: Labels, settings: CompactSettings
 ) -> tuple[dict[str, int], list[Describer]]:
-    """The number of each object's shape, and each shape's describer. All episodes must have the parts of `first`."""
+    """The number of each object's shape, and each shape's describer."""
     side, robot_parts = settings.image_size, first.robot_parts
     measures: dict[str, list[Array]] = {}
     in_view: list[list[str]] = []
     for dataset, number in progress(episodes, "measure"):
-        labels = dataset.labels(number)
-        if (labels.robot_parts, labels.parts_per_object) != (robot_parts, first.parts_per_object):
-            raise InputError(f"episode {number} in {dataset.folder} shows other parts: run 'configwm label' again")
+        labels = _labels(dataset, number, first)
         in_view.append([])
         for name, masks in _views(labels, side):
             whole = np.flatnonzero(masks[:, robot_parts:].any((2, 3)).all(-1))
@@ -103,6 +121,13 @@ def _describe(
             yield from (masks for name, masks in _views(dataset.labels(number), side) if shapes[name] == shape)
 
     return shapes, fit_describers(sample, len(set(shapes.values())), robot_parts, settings.lift)
+
+
+def _labels(dataset: Dataset, number: int, first: Labels) -> Labels:
+    labels = dataset.labels(number)
+    if (labels.robot_parts, labels.parts_per_object) != (first.robot_parts, first.parts_per_object):
+        raise InputError(f"episode {number} in {dataset.folder} shows other parts: run 'configwm label' again")
+    return labels
 
 
 def _views(labels: Labels, side: int) -> list[tuple[str, Array]]:

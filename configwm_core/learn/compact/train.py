@@ -23,10 +23,9 @@ from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.folder import ENCODER_OUTPUTS, export, seal
 from configwm_core.learn.loop import device, fit
-from configwm_core.learn.push.train import learn_pushing
 from configwm_core.learn.view import learn_views
 from configwm_core.model.language import Language, write_language
-from configwm_core.model.manifest import Manifest
+from configwm_core.model.manifest import PUSH_FIT, Manifest
 from configwm_core.model.memory import Memory, Track, write_memories
 from configwm_core.model.world_model import WorldModel
 from configwm_core.planning.metric import Metric
@@ -59,14 +58,15 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     write_language(folder, manifest.objects)
     with ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent) as beside:
         memory = Memory.of(material.training.tracks)
-        motion = beside.submit(learn_motion, memory, manifest, settings, agent, work)
+        motion = beside.submit(learn_motion, memory, manifest, settings, agent, work, not material.pusher.fit)
         learn_sight(material, settings, work)
-        pushing = learn_pushing(datasets, manifest, folder, material.shapes, settings.unit_m)
         motion.result()
     write_tracks(folder, material.training.tracks, manifest.objects, material.shapes, settings.memory_rows)
+    if material.pusher.fit:
+        (folder / PUSH_FIT).write_text(material.pusher.fit.model_dump_json() + "\n")
     learn_views(datasets, manifest, folder)
     seal(folder, manifest)
-    return pushing | report.on_held_out(WorldModel(folder, "cpu"), material.validation)
+    return material.pusher.figures | report.on_held_out(WorldModel(folder, "cpu"), material.validation)
 
 
 def _end_with_parent() -> None:
@@ -104,8 +104,9 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
 
 
 def learn_motion(
-    memory: Memory, manifest: Manifest, settings: CompactSettings, agent: AgentSettings, work: Path
+    memory: Memory, manifest: Manifest, settings: CompactSettings, agent: AgentSettings, work: Path, proposes: bool
 ) -> None:
+    """The dynamics, and the proposal unless the default planner has other means."""
     torch.set_num_threads(1)
     torch.manual_seed(seed := settings.seed)
     widths = settings.dynamics.width, settings.proposal.width
@@ -113,13 +114,16 @@ def learn_motion(
     drills = Drills(mover, memory, settings, Metric(manifest.parts, agent.search.robot_weight).weights)
     fit(mover.dynamics, drills.prediction, settings.dynamics, work / "dynamics.state", seed)
     mover.dynamics.requires_grad_(False)
-    fit(mover.proposal, drills.imitation, settings.proposal, work / "proposal.state", seed)
-    fit(mover.proposal, drills.practice, settings.practice, work / "practice.state", seed)
+    if proposes:
+        fit(mover.proposal, drills.imitation, settings.proposal, work / "proposal.state", seed)
+        fit(mover.proposal, drills.practice, settings.practice, work / "practice.state", seed)
     mover.dynamics.fold()
     mover.proposal.fold()
     states, past, actions, future = drills.windows(drills.draw(8, np.random.default_rng(0)), 0)
     inputs = {"states": states, "past": past, "actions": actions}
     export(mover, inputs, ["future"], work / "model" / "dynamics.onnx", list(inputs))
+    if not proposes:
+        return
     nudges = 0.02 * torch.randn(8, settings.horizon, manifest.action.size) * (mover.high - mover.low)
     inputs = {
         "states": states[:1],

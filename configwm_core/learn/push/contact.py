@@ -10,7 +10,8 @@ from configwm_core.arrays import Array
 from configwm_core.model.push_fit import Contact, Shape, to_pairs
 from configwm_core.planning.push.body import Body, Pose
 
-STEPS, MOST = 3, 600  # of a stretch, and stretches
+STEPS = 3  # of a stretch
+LEAST, MOST = 20, 600  # stretches
 MOVED = 0.1  # radii of gyration in a stretch
 
 
@@ -19,6 +20,7 @@ class Stretches:
     robot: Array  # (N, STEPS + 1)
     start: Pose  # (N,)
     end: Pose
+    are_enough: bool  # of them move the object
 
     @classmethod
     def of(cls, tracks: Sequence[tuple[Array, Pose, Array]], body: Body) -> "Stretches":
@@ -31,7 +33,7 @@ class Stretches:
         has_moved = body.distance(poses[rows[:, 0]], poses[rows[:, -1]]) > MOVED * body.radius
         rng = np.random.default_rng(0)
         rows = np.vstack([rng.permutation(rows[it])[: MOST // 2] for it in (has_moved, ~has_moved)])
-        return cls(robot[rows], poses[rows[:, 0]], poses[rows[:, -1]])
+        return cls(robot[rows], poses[rows[:, 0]], poses[rows[:, -1]], bool(has_moved.sum() >= LEAST))
 
     def misses(self, body: Body, contact: Contact, parallax: complex) -> Array:
         """(N, 3) in radii of gyration."""
@@ -44,7 +46,7 @@ class Stretches:
         """The usual miss when the object moves, as a share of that motion."""
         moved = body.distance(self.start, self.end) / body.radius
         misses = np.linalg.norm(self.misses(body, body.contact, parallax), axis=1)
-        return float(np.median((misses / moved)[moved > MOVED])) if (moved > MOVED).sum() >= 20 else 1.0
+        return float(np.median(misses[moved > MOVED] / moved[moved > MOVED]))
 
 
 def fit_contact(stretches: Stretches, shape: Shape, parallax: complex | None = None) -> tuple[Shape, complex]:

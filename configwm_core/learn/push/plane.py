@@ -11,6 +11,7 @@ from configwm_core.arrays import Array
 from configwm_core.model.push_fit import Servo, to_pairs, to_plane
 
 SPAN = 4  # steps over which the robot's motion is compared with its commands
+LEAST_SPANS = 20
 WARM_UP = 8  # steps, after which it does not matter how the robot moved before an episode
 
 
@@ -30,7 +31,8 @@ def fit_plane(
     """
     commands = [it @ [1, 1j] for it in actions]
     driven = [np.diff(it, prepend=it[0]) for it in commands] if takes_positions else commands
-    usable = [np.lib.stride_tricks.sliding_window_view(it[WARM_UP:], SPAN + 1).all(1) for it in is_free]
+    stops = [np.cumsum(~it) for it in is_free]
+    usable = [it[WARM_UP + SPAN :] == it[WARM_UP - 1 : -SPAN - 1] for it in stops]
 
     def spans(tracks: Sequence[Array]) -> tuple[Array, Array]:
         pairs = [(it[WARM_UP:-SPAN][rows], it[WARM_UP + SPAN :][rows]) for it, rows in zip(tracks, usable, strict=True)]
@@ -51,9 +53,11 @@ def fit_plane(
         return to_pairs(to_plane(plane, ends) - to_plane(plane, starts) - expected(servo)).ravel()
 
     starts, ends = spans(points)
+    if len(starts) < LEAST_SPANS:
+        return np.eye(3), Servo(takes_positions=takes_positions, lag=1), 1.0
     rough = to_pairs(expected(Servo(takes_positions=takes_positions, lag=1)))
     guess = np.append(np.linalg.lstsq(ends - starts, rough, rcond=None)[0].T, [0, 0, 0])
-    usual = float(np.abs(rough).mean()) if len(rough) else 0
+    usual = float(np.abs(rough).mean())
     if not usual:
         return *unpack(guess), 1.0
     found = least_squares(misses, guess, loss="cauchy", f_scale=0.05 * usual)

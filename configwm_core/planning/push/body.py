@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from configwm_core.arrays import Array
-from configwm_core.model.push_fit import Contact, Shape, monomials
+from configwm_core.model.push_fit import Contact, Shape, monomials, to_plane
 
 CELLS, SPAN = 384, 4.0  # of the distance field, and how far it reaches from the centre in radii of gyration
 RIM_POINTS = 24
@@ -45,12 +45,14 @@ class Body:
         self.field = _distance_field(self.outline / self.cell + CELLS / 2 * (1 + 1j)) * np.float32(self.cell)
         down, across = np.gradient(cv2.GaussianBlur(self.field, (0, 0), 1.5))
         self._inwards = -np.exp(1j * np.arctan2(down, across))
-        self._readout = np.array(shape.readout) @ [1, 1j]
+        self._readout = np.reshape(shape.readout, (-1, 2)) @ [1, 1j]
 
-    def read(self, centroid: Array, states: Array) -> Pose:
-        """The pose of an object that the encoder describes by `states` (..., D), with its centroid in the plane."""
-        yaw = np.angle(monomials(states) @ self._readout) / self.symmetry if self.symmetry else 0 * centroid.real
-        return Pose(centroid, np.exp(1j * yaw))
+    def read(self, plane: Array, states: Array) -> Pose:
+        """From an object's states (..., 4): its place in the picture, and a multiple of its yaw as cosine and sine."""
+        yaw = np.arctan2(states[..., 3], states[..., 2]) / max(self.symmetry, 1)
+        if len(self._readout):
+            yaw = np.angle(monomials(states) @ self._readout)
+        return Pose(to_plane(plane, states[..., :2]), np.exp(1j * yaw))
 
     def gaps(self, pose: Pose, places: Array) -> Array:
         """From the outline to each of `places`; negative inside it."""

@@ -37,9 +37,9 @@ class Eyes:
             place = table.project(to_pairs(tracked.pose.place))
         sight, self.missing[name] = family.find(self._frame, family.queries[name], self._lookalikes, place)
         self._sights[name], first = sight, family.model.manifest.parts[0].size
-        robot, centroid = to_plane(table.plane, sight.state[[[0, 1], [first, first + 1]]])
+        robot = to_plane(table.plane, sight.state[:2])
         robot_std, std = (1.5 * self._scale * sight.spread[[0, first]]).tolist()
-        pose = table.bodies[name].read(centroid, sight.state[first:])
+        pose = table.bodies[name].read(table.plane, sight.state[first:])
         return Reading(complex(robot) + complex(*table.fit.parallax), robot_std, pose, std, sight.presence)
 
     def miswiring(self, step: float, name: str, applied: Array) -> str:
