@@ -132,6 +132,25 @@ def test_landmarks_that_are_half_hidden_start_no_search(monkeypatch):
     Registration(view, 96).correct(image)
 
 
+def test_an_arm_that_hides_its_base_and_resembles_it_is_no_moved_camera():
+    def scene(left, base):
+        image = np.full((192, 192, 3), 150, np.uint8)
+        image[20:44, left : left + 24] = base
+        return image
+
+    base = cv2.resize(np.random.default_rng(0).integers(0, 256, (4, 4, 3), np.uint8), (24, 24))
+    arm = scene(100, base)
+    arm[38:44] = 150
+    view = fit_view([Sample(scene(84, base), {})] * 9 + [Sample(arm, {})], read_manifest("cube"), aspect=1)
+    for it, image, is_moved in (
+        (replace(view, false_match=None), arm, True),
+        (view, arm, False),
+        (view, scene(100, base), True),
+    ):
+        (registration := Registration(it, 96)).correct(image)
+        assert registration.motion.any() == is_moved
+
+
 def test_training_advises_markers_for_a_bare_background():
     assert "markers" in view_advice([shipped("two_room"), shipped("reacher")])[0]
     assert view_advice([shipped("cube")]) and not view_advice([shipped("two_room")])

@@ -13,6 +13,7 @@ from configwm_core.model.manifest import Manifest
 from configwm_core.model.view import OTHER, View, write_views
 from configwm_core.perception.landmarks import SIDE, Landmarks, soften
 from configwm_core.perception.lookalikes import WHOLE, Lookalikes, Palette, blobs
+from configwm_core.perception.registration import BETTER
 from configwm_core.pixels import shrink
 
 FRAMES, EPISODES = 1500, 150
@@ -22,6 +23,7 @@ STEADY, LEAST_CONTRAST = 0.7, 12  # the share of frames in which a place shows t
 LINGERS = 0.45  # of the frames
 PAIRS, STEADY_PLACES = 128, 100
 LEAST_MATCH, GOOD_MATCH = 0.65, 0.8  # of the recording's poorest, and of its usual
+SEARCHES, FALSE_MARGIN = 150, 1.05
 LEAST_SPREAD = 0.3  # of the landmarks: any closer together, and one thing may hide them all
 MAX_MISTAKES = 0.01  # of the recording's frames, in which an object may be taken for a look-alike
 FLATTEST, FLATTER = 0.05, 0.3  # a quantile of an object's relief in the recording, and the share of that to ask for
@@ -34,7 +36,8 @@ class Sample:
     masks: dict[int, Array]  # bool, at the model's side, by the object's number in the manifest
 
 
-def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -> None:
+def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -> list[str]:
+    """Write view.npz, and return advice for the training report."""
     views = []
     for camera in list(datasets[0].by_camera())[: None if manifest.family == "arm" else 1]:
         width, height = manifest.sizes.get(camera, (1, 1))
@@ -42,10 +45,10 @@ def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -
         samples = _sample([dataset.by_camera()[camera] for dataset in datasets], manifest)
         views.append(fit_view(samples, manifest, width * (right - left) / (height * (bottom - top))))
     write_views(folder, views)
+    return view_advice(views)
 
 
 def view_advice(views: Sequence[View]) -> list[str]:
-    """For a training report."""
     advice = (
         "the background is too bare to show a camera that has moved, and the robot may then say 'reached' in the "
         "wrong place: stick a few markers on the table, far apart, and record again"
@@ -76,6 +79,7 @@ def fit_view(samples: list[Sample], manifest: Manifest, aspect: float) -> View:
         view = replace(
             view, least_match=is_spread * LEAST_MATCH * np.min(matches), good_match=GOOD_MATCH * np.median(matches)
         )
+        view = replace(view, false_match=_false_match(landmarks, softened, view))
     view = replace(view, outlines=_outlines(view, pictures, samples))
     return replace(view, relief=_relief(view, pictures, samples))
 
@@ -119,6 +123,16 @@ def _pairs(known: Array, is_steady: Array, rng: np.random.Generator) -> Array:
             break
     chosen = rng.permutation(chosen[np.argsort(-contrast[chosen])[: 4 * PAIRS]])[:PAIRS]
     return _places(np.stack([first[chosen], second[chosen]], 1)[: None if len(chosen) >= PAIRS // 8 else 0])
+
+
+def _false_match(landmarks: Landmarks, softened: Array, view: View) -> Array:
+    """How well a search does where it should find nothing: on frames with hidden landmarks."""
+    best, still = 0.0, np.zeros(4)
+    hidden = [soft for soft in softened if landmarks.match(soft, still[None])[0] < view.good_match - BETTER]
+    for soft in hidden[:: len(hidden) // SEARCHES + 1]:
+        unmoved, found = landmarks.match(soft, np.array([still, landmarks.search(soft)]))
+        best = max(best, found if found > unmoved + BETTER else 0)
+    return np.array(FALSE_MARGIN * best)
 
 
 def _colours(pictures: list[Image], samples: list[Sample], background: Image, count: int) -> tuple[Array, Array]:

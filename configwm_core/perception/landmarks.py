@@ -21,7 +21,7 @@ FAR = 0.6  # shifts are searched for up to here, so that a large one does not pa
 STEP = 0.03  # by which the landmarks move from one motion of the search's grid to the next
 FIRST_PAIRS, FINALISTS = 32, 200
 ENOUGH, SAME_MATCH = 0.35, 0.02
-FREEDOMS = np.array([[1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]])
+FREEDOMS = np.array([[1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 0, 1], [1, 1, 1, 1]])
 RELUCTANCE = 0.08  # the match that a turn or a zoom must gain, so that what no landmark shows stays zero
 
 

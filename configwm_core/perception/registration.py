@@ -28,7 +28,8 @@ class Registration:
         self._view, self._side = view, side
         self._landmarks = Landmarks(view) if len(view.landmarks) else None
         self._known = sample(view.background, view.steady[None])[0]
-        self._match = 1.0
+        self._convincing = max(CONVINCING, float(view.least_match), float(view.false_match or 0))
+        self._match, self._is_confirmed = 1.0, False  # whether it has been convincing since the last gap
         self._searched_s = self._relit_s = self._measured_s = math.inf  # ago
         self._watched: Array = np.zeros(0, int)  # pixels, by their numbers
         self._watched_colours: Array = np.zeros((0, 3), np.uint8)  # as they were when last measured
@@ -43,6 +44,7 @@ class Registration:
         self._searched_s += elapsed_s
         self._relit_s += elapsed_s
         self._measured_s += elapsed_s
+        self._is_confirmed &= math.isfinite(elapsed_s)
         is_fresh_look, self._was_careful = careful and not self._was_careful, careful
         if is_fresh_look or self.unknown_s or self._measured_s >= MEASURE_EVERY_S or self._has_stirred(pixels):
             self._measure(pixels, careful)
@@ -100,15 +102,16 @@ class Registration:
         before, (match, unmoved) = self._match, landmarks.match(soft, np.array([self.motion, np.zeros(4)]))
         if unmoved > max(match, CONVINCING):
             self.motion, match = np.zeros(4), unmoved
-        is_due = (careful or self.unknown_s) and self._searched_s >= SEARCH_EVERY_S
+        is_due = (careful or self.unknown_s or not self._is_confirmed) and self._searched_s >= SEARCH_EVERY_S
         is_wanted = match < self._view.good_match and (is_due or match < before - JOLT)
         # Landmarks that are close together are often half hidden at once, and then the rest still fit best as they are.
         if is_wanted and not (self._view.is_bare and match > CONVINCING and landmarks.is_peak(soft, self.motion)):
             motion, self._searched_s = landmarks.search(soft), 0
             found = landmarks.match(soft, motion[None])[0]
-            if found > max(match + BETTER, CONVINCING, self._view.least_match):
+            if found > max(match + BETTER, self._convincing):
                 self.motion, match = motion, found
         self._match = match
+        self._is_confirmed |= bool(match > self._convincing)
 
     def _warp(self, image: Image, motion: Array) -> Image:
         """What the camera no longer sees is filled in with the background."""

@@ -74,7 +74,7 @@ def train_arm(datasets: Sequence[Dataset], work: Path, settings: ArmTrainingSett
         write_language(folder, play.objects)
         examples = read_examples(play, found, arm, motion.poses[:, :3], settings.image_size, settings.encoder.frames)
         learn_encoder(examples, arm, settings, work)
-        learn_views(datasets, manifest, folder)
+        checks.advice += learn_views(datasets, manifest, folder)
         seal(folder, manifest := manifest.model_copy(update={"workspace": motion.workspace()}))
         check_held_out(play, tool, found, checks, WorldModel(folder, "cpu"))
         report.advise(checks, motion, found.moves, arm)

@@ -64,9 +64,9 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     write_tracks(folder, material.training.tracks, manifest.objects, material.shapes, settings.memory_rows)
     if material.pusher.fit:
         (folder / PUSH_FIT).write_text(material.pusher.fit.model_dump_json() + "\n")
-    learn_views(datasets, manifest, folder)
+    figures = material.pusher.figures | {"advice": learn_views(datasets, manifest, folder)}
     seal(folder, manifest)
-    return material.pusher.figures | report.on_held_out(WorldModel(folder, "cpu"), material.validation)
+    return figures | report.on_held_out(WorldModel(folder, "cpu"), material.validation)
 
 
 def _end_with_parent() -> None:
