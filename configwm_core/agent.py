@@ -96,9 +96,9 @@ class Agent:
         return self._family.encode(self._still(image), query)
 
     def see(self, image: Image, query: str) -> Sight:
-        if not isinstance(self._family, Steering):
+        if isinstance(self._family, ArmFamily):
             raise InputError("this model has no learned state to analyse: it gives places on the table")
-        return self._family.see(self._still(image).pixels, self.language.resolve(query))
+        return self.model.encode(self._still(image).pixels, self.language.resolve(query))
 
     def pixels(self, image: Images) -> Image:
         """The first camera's picture as the model sees it."""

@@ -62,8 +62,9 @@ class WorldModel:
 
     def encode(self, pixels: Image, query: Query) -> Sight:
         """`pixels` is (S, S, 3), from `pixels.shrink`."""
+        image = np.ascontiguousarray(pixels)
         condition = self._conditions.get(query.name, query.embedding)
-        state, spread, presence, attention, features = self.graphs["encoder"](image=pixels, query=condition)
+        state, spread, presence, attention, features = self.graphs["encoder"](image=image, query=condition)
         return Sight(state, spread, float(presence), attention, features)
 
     def predict(self, history: History, actions: Array) -> Array:

@@ -45,7 +45,8 @@ class WiringMonitor:
         if self._seen[0][0] > step - self._steps + 1e-6 or step < self._checked_at + 1 - 1e-6:
             return ""
         self._checked_at = step
-        return self._check(step, *self._window(step))
+        fault = self._check(step, *self._window(step))
+        return fault and f"{fault}: check the robot's channels, and that it is not blocked or the picture mirrored"
 
     def _check(self, step: float, states: Array, actions: Array) -> str:
         miss, vote = self._miss(states, actions), ""

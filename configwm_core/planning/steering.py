@@ -12,13 +12,13 @@ from configwm_core.model.language import Language, Query
 from configwm_core.model.memory import read_memories
 from configwm_core.model.view import OTHER
 from configwm_core.model.world_model import History, Sight, WorldModel
+from configwm_core.perception.finder import Finder
 from configwm_core.perception.goal_bias import ERROR_LEFT, GoalBias
-from configwm_core.perception.lookalikes import Lookalikes, Palette, two_fit
+from configwm_core.perception.lookalikes import Lookalikes
 from configwm_core.perception.manifold import Manifold
 from configwm_core.perception.state_filter import StateFilter, shift
 from configwm_core.perception.visibility import FOUND, VisibilityMonitor
 from configwm_core.perception.wiring import WiringMonitor
-from configwm_core.pixels import shrink
 from configwm_core.planning.auto import Auto
 from configwm_core.planning.carry import Carry
 from configwm_core.planning.grasp import Grasp
@@ -40,25 +40,21 @@ class Steering:
         self._memories = dict(zip(model.manifest.objects, read_memories(model.folder), strict=True))
         self._has_policy = model.manifest.family == "compact"
         routed = settings.planner == "auto" and settings.search.reach_steps
-        self._palettes = [Palette(view.colours, view.owners) for view in model.views]
-        self._has_robot = any(part.role == "robot" for part in model.manifest.parts)
+        self.finder = Finder(model)
         memories = set(self._memories.values()) if self._has_policy else set()
         self._atlases = {memory: Atlas(memory) for memory in memories if routed}
         self._grasps = {memory: Grasp.learn(memory, model.manifest.parts) for memory in memories}
         # No memory holds every place of a robot beside every place of an object.
-        self._manifolds = {memory: Manifold(memory) for memory in memories if not self._has_robot}
-
-    def see(self, image: Image, query: Query) -> Sight:
-        return self.model.encode(np.ascontiguousarray(shrink(image, self.model.manifest.image_size)), query)
+        self._manifolds = {memory: Manifold(memory) for memory in memories if not self.finder.has_robot}
 
     def encode(self, frame: Frame, query: str) -> Array:
-        return self.see(frame.pixels, self._language.resolve(query)).state
+        return self.model.encode(frame.pixels, self._language.resolve(query)).state
 
     def begin(self, request: Request, rng: np.random.Generator) -> "SteeringTask":
         resolved = self._language.embed(request.clauses, request.text)
         ((goal, frames),) = request.pictures.items()
         picture = next(iter(frames.values()))
-        sight, missing = self.find(picture, resolved, self.lookalikes(), None)
+        sight, missing = self.find(picture, resolved, self.finder.lookalikes(), None)
         if sight.presence < FOUND:
             raise Refusal(Status.TARGET_LOST, f"{picture_name(goal)} {missing}")
         if grasp := self._grasps.get(self._memories[resolved.name]):
@@ -66,42 +62,31 @@ class Steering:
         planner = self._planner(resolved.name, sight.state, rng)
         return SteeringTask(self, resolved, sight, planner, self._goal_bias(picture, resolved, sight))
 
-    def lookalikes(self) -> Lookalikes | None:
-        return Lookalikes(self.model.views[0], self._palettes[0]) if self._palettes else None
-
     def find(self, frame: Frame, query: Query, lookalikes: Lookalikes | None, place: Array | None) -> tuple[Sight, str]:
-        """The sight of the object, which is at `place` if it is being followed; and what a low presence means."""
-        name, index = query.name, self.model.manifest.objects.index(query.name)
-        pixels = lookalikes.remove(frame.pixels, {index: place}, frame) if lookalikes else frame.pixels
-        sight = self.see(pixels, query)
-        if manifold := self._manifolds.get(self._memories[name]):
-            sight = manifold.project(sight)
-        if lookalikes and lookalikes.ambiguous:
-            return replace(sight, presence=0.0), two_fit(name)
-        if not self._has_robot or (lookalikes and index in lookalikes.absent):
-            return sight, f"does not show the {name}"
-        if lookalikes and index in lookalikes.whole:
-            return sight, "does not show the robot"
-        return sight, f"does not show both the {name} and the robot"
+        """As `Finder.find`, with the state where the memory allows it."""
+        sight, missing = self.finder.find(frame, query, lookalikes, place)
+        manifold = self._manifolds.get(self._memories[query.name])
+        return manifold.project(sight) if manifold else sight, missing
 
     def warm_up(self) -> None:
         manifest = self.model.manifest
         name, blank = manifest.objects[0], np.zeros((manifest.image_size, manifest.image_size, 3), np.uint8)
-        sight = self.see(blank, Query(name, self._language.embeddings(name)[0]))
+        sight = self.model.encode(blank, Query(name, self._language.embeddings(name)[0]))
         planner = self._planner(name, self._memories[name].states[-1], np.random.default_rng(0))
         planner.decide(StateFilter(self.model, sight, manifest.action.middle).history(), 0)
 
     def _goal_bias(self, picture: Frame, query: Query, goal: Sight) -> GoalBias | None:
         """Only without a robot, since one that stands elsewhere in the goal image would spoil the comparison."""
-        if self._has_robot or not self._has_policy or not self._palettes:
+        palette = self.finder.palette
+        if self.finder.has_robot or not self._has_policy or not palette:
             return None
         index = self.model.manifest.objects.index(query.name)
 
         def read(frame: Frame) -> Sight:
-            return self.find(frame, query, self.lookalikes(), None)[0]
+            return self.find(frame, query, self.finder.lookalikes(), None)[0]
 
         def is_other(image: Image) -> Array:
-            owners = self._palettes[0](image)
+            owners = palette(image)
             return (owners != OTHER) & (owners != index)
 
         return GoalBias(read, is_other, picture, goal, self.model.manifest.image_size)
@@ -129,7 +114,7 @@ class SteeringTask:
         spread = goal.spread * (ERROR_LEFT if bias else 1)
         self._goal_std = float(np.linalg.norm(spread * self._term.scale))  # in tolerances
         self._visibility = VisibilityMonitor(family.model, family.settings.covered_s)
-        self._lookalikes = family.lookalikes()
+        self._lookalikes = family.finder.lookalikes()
         self._wiring = WiringMonitor(family.model) if self._manifest.family == "compact" else None
         self._sight: Sight | None = None
         self._history: History
@@ -195,10 +180,7 @@ class SteeringTask:
         return Overlay(attention.max(0), paths, targets, self._places(self._term.pose[None])[:, 0])
 
     def _miswiring(self, sight: Sight, applied: Array) -> str:
-        fault = self._wiring and self._wiring.update(self._step, sight, applied)
-        return (
-            f"{fault}: check the robot's channels, and that it is not blocked or the picture mirrored" if fault else ""
-        )
+        return self._wiring.update(self._step, sight, applied) if self._wiring else ""
 
     def _is_near(self, state: Array, margin: float, idle_s: float) -> bool:
         errors = self._term.residual(state)

@@ -10,12 +10,13 @@ from configwm_core.planning.push.body import Body, Pose
 from configwm_core.planning.push.grid import gaps
 from configwm_core.planning.push.search import MARGIN, Stroke, P
 from configwm_core.planning.push.strokes import RUN_UP
-from configwm_core.planning.push.tracker import Tracker
+from configwm_core.planning.push.tracker import Tracked, Tracker
 
 Motion = Iterator[complex]
 
 LOOK_AHEAD, SAMPLES = 12, np.linspace(0, 1, 9)[1:]  # places of a route, and shares of the way to each
 THERE = 0.06  # radii of gyration
+DISPLACED = P('DISP',0.3)
 OFF_COURSE = 0.6  # of the same, or of a stroke's motion: an object that is this far from its way is planned for anew
 OVERRUN = 1.15  # of a stroke's length
 LATE = 3  # times the steps that a motion should take, and then some
@@ -33,10 +34,18 @@ class Driver:
     def rest(self) -> complex:
         return self._tracker.robot + self._tracker.lead + self.pending
 
-    def pose(self, name: str) -> Pose:
+    def pose(self, tracked: Tracked) -> Pose:
         """Of an object, once the robot has come to rest."""
-        tracked = self._tracker.objects[name]
         return tracked.body.yield_to(tracked.pose, self._tracker.robot, self.rest)
+
+    def play(self, stroke: Stroke, name: str) -> Motion:
+        """Go to the stroke's start and push, unless the object has moved in the meantime."""
+        tracked = self._tracker.objects[name]
+        for way in self._approach(stroke.route, tracked.body):
+            yield way
+            if tracked.body.distance(stroke.before, tracked.pose) > DISPLACED * tracked.body.radius:
+                return
+        yield from self._push(stroke, tracked)
 
     def follow(self, route: Array, body: Body) -> Motion:
         """Cut across to the furthest place of the route that leaves as much room as the route itself."""
@@ -58,18 +67,23 @@ class Driver:
             roomy = P('ROOMY',3) * max(room[chosen].min(), P('RMIN',0.7) * margin) / (fit.servo.lag + 0.3)
             yield way * min(1, min(fit.speed, roomy) / (abs(way) + 1e-9))
 
-    def push(self, stroke: Stroke, name: str) -> Motion:
-        """Along the stroke's line, until the object has gone as far as it was meant to."""
-        fit, body, start = self._fit, self._tracker.objects[name].body, stroke.route[-1]
-        deadline = self.steps + LATE * (stroke.length / fit.push_speed + fit.servo.lag) + 5
+    def _approach(self, route: Array, body: Body) -> Motion:
+        """A robot that lags far behind would cut the corner into the stroke."""
+        yield from self.follow(route, body)
+        deadline = self.steps + LATE * self._fit.servo.lag + 2
         while abs(self.rest - self._tracker.robot) > P('SETTLE',0.3) * body.radius and self.steps < deadline:
-            yield start - self.rest
-        meant = _change(body, stroke.before, stroke.after)
-        if np.linalg.norm(_change(body, stroke.before, self.pose(name))) > RUN_UP * body.radius:
+            yield route[-1] - self.rest
+
+    def _push(self, stroke: Stroke, tracked: Tracked) -> Motion:
+        """Along the stroke's line, until the object has gone as far as it was meant to."""
+        fit, body, start = self._fit, tracked.body, stroke.route[-1]
+        if abs(start - self.rest) > DISPLACED * body.radius:
             return
+        deadline = self.steps + LATE * stroke.length / fit.push_speed + 5
+        meant = _change(body, stroke.before, stroke.after)
         size, touching = np.linalg.norm(meant), stroke.length - RUN_UP * body.radius
         while self.steps < deadline:
-            gone, pose = (self.rest - start) / stroke.direction, self.pose(name)
+            gone, pose = (self.rest - start) / stroke.direction, self.pose(tracked)
             change = _change(body, stroke.before, pose)
             share = change @ meant / (size**2 + 1e-12)
             gap = float(body.gaps(pose, np.array(self.rest))) - body.contact.standoff

@@ -20,7 +20,7 @@ class Eyes:
 
     def __init__(self, family: "Pushing") -> None:
         self._family, self._table = family, family.table
-        self._lookalikes, self._wiring = family.lookalikes(), WiringMonitor(family.model)
+        self._lookalikes, self._wiring = family.finder.lookalikes(), WiringMonitor(family.model)
         self._scale = abs(np.linalg.det(family.table.plane)) ** 0.5
         self._sights: dict[str, Sight] = {}
         self._frame: Frame
@@ -35,7 +35,7 @@ class Eyes:
         tracked = self._tracker.objects.get(name) if self._tracker else None
         if tracked and tracked.hidden_s <= family.settings.covered_s:
             place = table.project(to_pairs(tracked.pose.place))
-        sight, self.missing[name] = family.find(self._frame, family.queries[name], self._lookalikes, place)
+        sight, self.missing[name] = family.finder.find(self._frame, family.queries[name], self._lookalikes, place)
         self._sights[name], first = sight, family.model.manifest.parts[0].size
         robot = to_plane(table.plane, sight.state[:2])
         robot_std, std = (1.5 * self._scale * sight.spread[[0, first]]).tolist()
@@ -43,8 +43,7 @@ class Eyes:
         return Reading(complex(robot) + complex(*table.fit.parallax), robot_std, pose, std, sight.presence)
 
     def miswiring(self, step: float, name: str, applied: Array) -> str:
-        fault = self._wiring.update(step, self._sights[name], applied)
-        return fault and f"{fault}: check the robot's channels, and that it is not blocked or the picture mirrored"
+        return self._wiring.update(step, self._sights[name], applied)
 
     def attention(self, name: str) -> Array:
         attention = self._sights[name].attention

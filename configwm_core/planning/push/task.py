@@ -1,5 +1,7 @@
 """Tasks for a pusher: let the sequencer choose a move, search for strokes and play them until every term is met."""
 
+from collections import Counter
+from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +12,7 @@ from configwm_core.goals.request import Refusal
 from configwm_core.goals.sentence import in_words
 from configwm_core.goals.terms import Goal
 from configwm_core.model.push_fit import to_pairs
+from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.planning.push.driver import Driver, Motion
 from configwm_core.planning.push.eyes import Eyes
 from configwm_core.planning.push.grid import gaps, within
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 DONE = 0.85  # of the tolerance: a move ends well inside it, so that noise does not begin it again
 GAIN = 0.9  # progress is an error this much below the best of the move
 CARELESS_AFTER, TIRED_AFTER = 3, 7  # strokes without progress
+ATTEMPTS = 4  # moves of one object that end so, before giving up
 STICKS_OUT = 0.4  # radii of gyration by which a goal may pass the bounds, which the recording shows only roughly
 
 
@@ -36,12 +40,17 @@ class PushTask:
         agenda: Agenda,
         pictured: dict[str, Reading] | None,
         park: complex | None,
+        doubt: str,
         rng: np.random.Generator,
     ) -> None:
-        """`pictured` is what the goal image shows, and the robot ends at `park` if that is given."""
+        """`pictured` is what the goal image shows, and the robot ends at `park` if that is given.
+
+        With a `doubt` about the goal, it goes there but never says that it has arrived.
+        """
+        self._doubt = doubt
         self._family, self._table, self._agenda, self._park, self._rng = family, family.table, agenda, park, rng
         self._spec, self._eyes = family.model.manifest.action, Eyes(family)
-        self._tracker = Tracker(family.table, agenda.names, pictured)
+        self._tracker = Tracker(family.table, agenda.names, pictured, family.settings.covered_s)
         self._driver = Driver(family.table.fit, self._tracker)
         self._sequencer = Sequencer(family.table, family.grid)
         self._focus = next(iter(agenda.names or family.table.bodies))
@@ -49,6 +58,7 @@ class PushTask:
         self._observation: Observation | None = None
         self._scene = Scene({})
         self._stroke: Stroke | None = None
+        self._failures: Counter[str] = Counter()
         self._searched = False
         self.goal, self.activity, self.obstacle, self.moves = agenda.goal, in_words(list(agenda.names or ["table"])), "", 0
         self.remaining: float | None = None
@@ -60,7 +70,7 @@ class PushTask:
     def observe(self, observation: Observation) -> Scene:
         tracker, table, step_s = self._tracker, self._table, self._spec.step_s
         before, self._observation = self._observation or observation, observation
-        steps = max(observation.elapsed_s / step_s, 1e-3)
+        steps = max(min(observation.elapsed_s, MAX_GAP_S) / step_s, 1e-3)
         applied, meanwhile = complex(*observation.applied), observation.meanwhile @ [1, 1j]
         if table.fit.servo.takes_positions:
             driven, self._driver.pending = applied - complex(*before.applied), meanwhile[-1] - applied
@@ -114,22 +124,25 @@ class PushTask:
     def _lost(self) -> str:
         objects, covered_s = self._tracker.objects, self._family.settings.covered_s
         for name in (self._focus, *self._agenda.names):
-            if name not in objects or (name == self._focus and objects[name].hidden_s > covered_s + 1e-6):
+            is_needed = name == self._focus or self._is_done
+            if name not in objects or (is_needed and objects[name].hidden_s > covered_s + 1e-6):
                 return f"the camera {self._eyes.missing[name]}"
         return ""
 
     def _run(self) -> Motion:
         while not self._agenda.is_last:
+            for name in self._stage.places:
+                self._tracker.objects[name].home = self._tracker.objects[name].pose
             self._stage = self._agenda.next_goal(self._scene)
             self._tracker.names |= self._stage.places.keys()
-            for tracked in self._tracker.objects.values():
-                tracked.home = tracked.pose
             self.goal = self._stage
             yield from self._check_places()
             yield from self._arrange()
         while True:
             if self._park is not None:
                 yield from self._go_to(self._park)
+            if self._doubt:
+                raise Refusal(Status.STALLED, self._doubt)
             self._is_done, self._stroke = True, None
             yield 0
             while self.goal.error(self._scene) < 1:
@@ -162,19 +175,21 @@ class PushTask:
             self._focus, self.moves = name, self.moves + 1
             self._agenda.count_move(name, self._scene, is_aside)
             self.activity = f"moving the {name}" + " aside" * is_aside + " back" * isinstance(move, StaysPosed)
-            yield from self._make(move)
-            tired_of = name
+            tired_of = "" if (yield from self._make(move)) else name
+            self._failures[name] += bool(tired_of)
+            if self._failures[name] >= ATTEMPTS:
+                raise Refusal(Status.STALLED, f"pushing brings the {name} no nearer: it may be stuck or wedged in")
 
-    def _make(self, move: Posed) -> Motion:
-        """Strokes, until the object is there or they no longer help."""
+    def _make(self, move: Posed) -> Generator[complex, None, bool]:
+        """Strokes, for as long as they help. Returns whether the object got there."""
         family, driver, name, body = self._family, self._driver, move.name, move.body
         search = Search(self._table.fit, family.grid, body, family.strokes[name], move.target, 1 / float(move.scale))
         best, idle = np.inf, 0
         while idle < TIRED_AFTER and name in self._tracker.solids:
-            pose = driver.pose(name)
+            pose = driver.pose(self._tracker.objects[name])
             self.remaining = error = float(body.distance(pose, move.target) * move.scale)
             if error < DONE and move.error(self._scene) < 1:
-                return
+                return True
             if error < DONE:
                 idle += 0.25
                 yield 0
@@ -184,11 +199,10 @@ class PushTask:
             care = 0.5 ** max(0, idle - CARELESS_AFTER + 1)
             self._stroke, self._searched = search.best(driver.rest, pose, others, care, self._rng), True
             began = driver.steps
-            yield from driver.follow(self._stroke.route, body)
-            if name in self._tracker.objects:
-                yield from driver.push(self._stroke, name)
+            yield from driver.play(self._stroke, name)
             if driver.steps == began:
                 yield 0
+        return False
 
     def _go_to(self, place: complex) -> Motion:
         """As near to it as the robot gets without touching anything."""

@@ -1,13 +1,14 @@
 """The robot and the objects over time: the contact model's prediction, corrected by each frame as far as it is sure."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from configwm_core.perception.state_filter import SLIP, SURPRISE
-from configwm_core.perception.visibility import FOLLOWED, FOUND
+from configwm_core.perception.visibility import CONFIRM_STEPS, FOLLOWED, FOUND
 from configwm_core.planning.push.body import Body, Pose
 from configwm_core.planning.push.table import PushTable
 
@@ -67,11 +68,14 @@ class Tracked:
 class Tracker:
     """It reads the object being pushed in every frame, and the others in turn."""
 
-    def __init__(self, table: PushTable, names: Collection[str], pictured: Mapping[str, Reading] | None) -> None:
+    def __init__(
+        self, table: PushTable, names: Collection[str], pictured: Mapping[str, Reading] | None, covered_s: float
+    ) -> None:
         """`names` are the task's objects, and `pictured` is what its goal image shows, if it has one."""
         self._table, self._servo, self.names, self._pictured = table, table.fit.servo, set(names), pictured
         self._radius = min(body.radius for body in table.bodies.values())
-        self._frames, self._robot_variance = 0, math.inf
+        self._covered_s, self._frames, self._robot_variance = covered_s, 0, math.inf
+        self._sightings: Counter[str] = Counter()  # in a row
         self._unseen = list(table.bodies)  # the next to be looked for is the first
         self.objects: dict[str, Tracked] = {}
         self.robot = self.lead = 0j  # and how much further it will go by itself
@@ -103,24 +107,34 @@ class Tracker:
         """A `careful` look is at everything that lies on the table."""
         for name in self._due(focus, careful):
             reading, tracked = read(name), self.objects.get(name)
-            if reading.presence > FOLLOWED and (name == focus or self._robot_variance == math.inf):
+            is_seen = self._believes(name, reading)
+            if is_seen and (name == focus or self._robot_variance == math.inf):
                 self._correct_robot(reading)
             if tracked:
-                self._correct_object(name, tracked, reading)
-            elif reading.presence > FOUND:
+                self._correct_object(name, tracked, reading if is_seen else None)
+            elif is_seen:
                 self._take_up(name, reading)
         self._frames += 1
 
     def _due(self, focus: str, careful: bool) -> list[str]:
         others = sorted(self.objects, key=lambda name: -self.objects[name].looked_s)
         due = [*self.solids] if careful else [name for name in others if name != focus][:1]
-        due += self.names - self.objects.keys()
+        due += [name for name in self._unseen if name in self.names or self._sightings[name]]
         if not self._frames:
             due += self._unseen
         elif self._unseen and self._frames % ABSENT_EVERY == 0:
             self._unseen = [*self._unseen[1:], self._unseen[0]]
             due.append(self._unseen[-1])
         return list(dict.fromkeys([focus, *sorted(due)]))
+
+    def _believes(self, name: str, reading: Reading) -> bool:
+        """What has been lost must show for some frames: things that overlap can pass for it for a moment."""
+        tracked = self.objects.get(name)
+        presence = reading.presence if reading.robot_std < self._radius else 0  # a robot that is only guessed
+        self._sightings[name] = self._sightings[name] + 1 if presence > FOUND else 0
+        if tracked and tracked.hidden_s <= self._covered_s + 1e-6:
+            return presence > (FOUND if tracked.hidden_s else FOLLOWED)
+        return self._sightings[name] >= (CONFIRM_STEPS if self._frames else 1)
 
     def _correct_robot(self, reading: Reading) -> None:
         miss = reading.robot - self.robot
@@ -141,9 +155,9 @@ class Tracker:
     def _track(self, name: str, reading: Reading) -> Tracked:
         return Tracked(self._table.bodies[name], reading.pose, reading.std**2, home=reading.pose, anchor=reading.pose)
 
-    def _correct_object(self, name: str, tracked: Tracked, reading: Reading) -> None:
+    def _correct_object(self, name: str, tracked: Tracked, reading: Reading | None) -> None:
         body, pose, elapsed_s, tracked.looked_s = tracked.body, tracked.pose, tracked.looked_s, 0
-        if reading.presence < (FOUND if tracked.hidden_s else FOLLOWED):
+        if not reading:
             tracked.hidden_s += elapsed_s
             if tracked.hidden_s > GONE_S and name not in self.names and tracked.touched_s > tracked.hidden_s + SHOVED_S:
                 del self.objects[name]
