@@ -18,7 +18,9 @@ from configwm_sim.world import COLOURS
 
 def begin(world="push_t", seed=0, **options):
     env = configwm_sim.make(world)
-    _, info = env.reset(seed=seed, options={"task": "move"} if world == "so101" else {"offset": 25} | options)
+    _, info = env.reset(
+        seed=seed, options={"task": "move"} if world in ("so101", "push_t_table") else {"offset": 25} | options
+    )
     agent = Agent.load(env.model_name, **getattr(env, "agent_settings", {}))
     agent.set_task(info["query"], info["goal_image"])
     return env, agent, info
