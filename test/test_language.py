@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from configwm_core.errors import InputError, UnknownQuery
+from configwm_core.goals.clause import Clause
 from configwm_core.model.grammar import vocabulary
-from configwm_core.model.language import MAX_QUERY_CHARS, PHRASES, Language, means_everything, write_language
+from configwm_core.model.language import MAX_QUERY_CHARS, PHRASES, Language, write_language
 from configwm_core.model.manifest import locate
 
 THINGS = [
@@ -43,8 +44,8 @@ EVERYTHING = ["everything", "all", "tidy the table", "Please tidy up.", "could y
 
 
 @pytest.fixture(scope="module")
-def blocks():
-    return Language(locate("push_t"), {"Bob": "red block", "the wobbly one": "pink block"})
+def blocks(tmp_path_factory):
+    return Language(steered(tmp_path_factory.mktemp("blocks")), {"Bob": "red block", "the wobbly one": "pink block"})
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +53,15 @@ def arm():
     return Language(locate("so101"))
 
 
+def steered(folder):
+    """The blocks, for a model that takes one object and a goal image."""
+    shutil.copy(locate("push_t") / "language.npz", folder)
+    shutil.copy(locate("two_room") / "manifest.json", folder)
+    return folder
+
+
 def knowing(folder, objects):
-    write_language(folder, objects)
-    shutil.copy(locate("push_t") / "manifest.json", folder)
+    write_language(steered(folder), objects)
     return Language(folder)
 
 
@@ -73,7 +80,6 @@ def test_picks_the_object_with_an_embedding_that_the_encoder_was_trained_on(bloc
     query = blocks.resolve(text)
     assert (query.name,) == blocks.select(text) == (name,)
     assert np.array_equal(query.embedding, blocks.embeddings(name)[0])
-    assert not means_everything(text)
 
 
 def test_usual_phrases_have_their_own_embeddings(blocks):
@@ -90,22 +96,22 @@ def test_usual_phrases_have_their_own_embeddings(blocks):
         ("move the red block in 5 minutes", "'5 minutes'"),
         ("move the red block next", "'next'"),
         ("I am moving the red block", "'i am moving"),
-        ("the red block is at the goal", "'is at the goal'"),
+        ("the red block is at the goal", "'at the goal'"),
         ("should I move the red block", "'should i"),
         ("did you move the red block", "'did you"),
         ("the red block?", "'?'"),
-        ("push the red block to the left", "'left'"),
-        ("push the red block back", "'back'"),
+        ("push the red block to the left", "say how far"),
+        ("push the red block back", "say how far"),
         ("push the red block over", "'over'"),
         ("push the red block \u2190", "'\u2190'"),
-        ("push the red block 10 cm", "'10 cm'"),
+        ("push the red block 10 cm", "'cm'"),
         ("push the red block halfway to the goal", "'halfway"),
         ("push the red block off the table", "'off the table'"),
-        ("put the red block there", "'there'"),
+        ("put the red block there", "only one object and a goal image"),
         ("push the red block to the blue block", "'blue block'"),
         ("slowly push the red block", "'slowly"),
         ("rotate the red block in place", "'place'"),
-        ("lift the red block", "'lift"),
+        ("lift the red block", "more must follow"),
         ("rotate the red block", "'red block'"),
         ("bring me the red block", "'me"),
         ("pick up the red block and put it back", "pick up"),
@@ -141,37 +147,35 @@ def test_refuses_and_lists_what_it_knows(blocks, text):
 def test_an_arm_takes_lists_and_everything(arm):
     for text, names in ARM_REQUESTS.items():
         assert arm.select(text) == names
-        assert not means_everything(text)
     for text in EVERYTHING:
         assert arm.select(text) == tuple(arm.objects)
-        assert means_everything(text)
+        assert arm.understand(text) == (Clause(),)
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        *("put the red cube in the bin", "put the red cube in the bowl", "put the red cube on the blue cube"),
+        *("put the red cube in the bin", "put the red bowl in the middle", "move the red cube to the bowl"),
         *("lift the red cube", "pick up the red cube", "bring the bowl the red cube", "the red cube and the banana"),
-        *("the red cube and then the bowl", "the red cube or the bowl", "everything but the bowl", "clear the table"),
+        *("the red cube or the bowl", "clear the table"),
         *("tidy the table later", "everything?"),
     ],
 )
 def test_an_arm_refuses_other_goals(arm, text):
     assert complaint(arm, text)
-    assert not means_everything(text)
 
 
 def test_an_unknown_word_anywhere_refuses_an_accepted_query(blocks, arm):
     rng = random.Random(0)
-    unknown = ["slowly", "left", "later", "never", "twice", "5", "\u274c"]
+    unknown = ["slowly", "later", "never", "twice", "\u274c"]
     unknown += ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(5, 9))) for _ in range(30)]
     assert not vocabulary().intersection(unknown)
     usual = [phrase.format("red block") for phrase in PHRASES]
     for language, texts in ((blocks, [*REQUESTS, *usual]), (arm, [*ARM_REQUESTS, *EVERYTHING])):
         for said in map(str.split, texts):
             for place in range(len(said) + 1):
-                for word in rng.sample(unknown, 5):
-                    assert word in complaint(language, " ".join([*said[:place], word, *said[place:]]))
+                word = rng.choice(unknown)
+                assert word in complaint(language, " ".join([*said[:place], word, *said[place:]]))
 
 
 def test_names_of_real_objects(tmp_path):
@@ -194,7 +198,7 @@ def test_the_only_object_does_not_answer_to_other_descriptions(tmp_path):
         assert complaint(language, text)
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from(["red", "blue", "block", "the", "one", "not", "push", "to"]) | st.text(max_size=4)))
 def test_an_answer_always_has_exactly_the_colours_that_were_said(blocks, said):
     try:

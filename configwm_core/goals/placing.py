@@ -76,8 +76,8 @@ class Placing:
             elif any(it.term for it in own) or self._is_free(entity, term, placed):
                 yield term
             return
-        if (term := self._staying(entity, placed)) and not any(it.relation in REGIONS for it in choices):
-            yield term
+        if not any(it.relation in REGIONS for it in choices) and (staying := self._staying(entity, placed)):
+            yield staying
         yield from self._chosen(entity, min(choices, key=lambda it: (it.relation != "in", not it.references)), placed)
 
     def _given(self, entity: Entity, placed: Objects) -> list[At]:

@@ -1,68 +1,76 @@
-"""Parse a query with the grammar in query.lark. Every word has a place in the parse, or the query is refused."""
+"""Parse a query with query.lark. Every word has a place in a parse, or the query is refused."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lark import Lark, Token, Tree
+from lark import Lark, Token
 from lark.exceptions import UnexpectedCharacters, UnexpectedEOF
 from lark.lexer import PatternRE
 
 from configwm_core.errors import UnknownQuery
 
 SHOWN_CHARS = 80  # of the part that a refusal quotes
+MAX_PARSES = 64
+MARKS = {"NAME": "#", "PLURAL": "%", "SAVED": "@"}
 
 
 @dataclass(frozen=True)
 class Span:
-    """One word of a query, or a run of words that describe an object."""
+    """One word of a query, or a run of words that name something."""
 
     said: str
-    describes: tuple[str, ...] = ()  # the same in the model's own words
+    means: tuple[str, ...]  # the same in the grammar's or the model's own words
+    kind: str = ""  # one of `MARKS`, if it is not a word of the grammar
 
 
 @dataclass(frozen=True)
-class Mention:
-    """The words for one object."""
+class Node:
+    """A rule that has a meaning, with those below it; or a name or a number, with its words."""
 
-    name: Span
-    has_determiner: bool  # "the red"
-    has_stand_in: bool  # "red one"
+    kind: str
+    children: tuple["Node", ...] = ()
+    span: Span = Span("", ())
+
+    def all(self, *kinds: str) -> Iterator["Node"]:
+        """The outermost nodes of those kinds below this one, in the query's order."""
+        for child in self.children:
+            yield from (child,) if child.kind in kinds else child.all(*kinds)
+
+    def first(self, *kinds: str) -> "Node | None":
+        return next(self.all(*kinds), None)
 
 
-@dataclass(frozen=True)
-class Request:
-    mentions: tuple[Mention, ...]  # none if it asks for everything
-    needs_gripper: bool
+Parses = list[tuple[Node, ...]]
 
 
-def parse(spans: Sequence[Span]) -> Request:
-    """What a query asks for. Otherwise UnknownQuery, whose text continues the sentence "the query ..."."""
-    line = "".join(f"#{place} " if span.describes else f"{span.said} " for place, span in enumerate(spans))
+def parse(spans: Sequence[Span], rule: str = "start") -> list[Node]:
+    """The different parses. Otherwise UnknownQuery, whose text continues the sentence "the query ..."."""
+    line = "".join(f"{MARKS[it.kind]}{place} " if it.kind else f"{it.means[0]} " for place, it in enumerate(spans))
     try:
-        tree = parser().parse(line)
+        forest = parser().parse(line, start=rule)
     except UnexpectedCharacters as error:
         rest = " ".join(span.said for span in spans[line.count(" ", 0, error.pos_in_stream) :])
         shown = re.sub(" (?=[,?])", "", rest.lstrip(", "))[:SHOWN_CHARS]
         raise UnknownQuery(f"has a part that is not understood: {shown!r}") from None
     except UnexpectedEOF:
         raise UnknownQuery(f"is not a whole request: more must follow {spans[-1].said!r}") from None
-    objects = sorted(tree.find_data("object"), key=lambda node: _tokens(node)[0].start_pos or 0)
-    return Request(tuple(_mention(node, spans) for node in objects), any(tree.find_data("carrying")))
+    return [root for (root,) in _parses(forest, spans, {})]
 
 
 @cache
 def parser() -> Lark:
-    options: dict[str, Any] = {"parser": "earley", "edit_terminals": _match_whole_words}  # lark 0.12's stubs lack it
-    return Lark(Path(__file__).with_name("query.lark").read_text(), **options)
+    grammar = "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("query.lark", "words.lark"))
+    options: dict[str, Any] = {"ambiguity": "forest", "edit_terminals": _match_whole_words}  # not in lark 0.12's stubs
+    return Lark(grammar, parser="earley", start=["start", "object"], **options)
 
 
 @cache
 def vocabulary() -> frozenset[str]:
-    """The words that the grammar has."""
+    """The words that the grammar has, and a few parts of words."""
     return frozenset(word for terminal in parser().terminals for word in re.findall("[a-z]+", terminal.pattern.value))
 
 
@@ -70,14 +78,31 @@ def _match_whole_words(terminal: Any) -> None:
     terminal.pattern = PatternRE(f"(?:, )?(?:{terminal.pattern.to_regexp()}) ")
 
 
-def _tokens(node: Tree) -> list[Token]:
-    return [child for child in node.children if isinstance(child, Token)]
+def _parses(node: Any, spans: Sequence[Span], known: dict[int, Parses]) -> Parses:
+    """Of a node of Lark's packed forest. Parses that differ only in rules without a meaning are one."""
+    node = getattr(node, "token", node)
+    if node is None:
+        return [()]
+    if isinstance(node, Token):
+        return [_leaf(node, spans)]
+    if id(node) not in known:
+        found: Parses = []
+        for way in node.children:
+            pairs = [
+                left + right for left in _parses(way.left, spans, known) for right in _parses(way.right, spans, known)
+            ]
+            kind = "_" if node.is_intermediate else str(way.rule.alias or way.rule.origin.name)
+            found += pairs if kind.startswith("_") else [(Node(kind, children),) for children in pairs]
+        known[id(node)] = list(dict.fromkeys(found))
+        if len(known[id(node)]) > MAX_PARSES:
+            raise UnknownQuery("can be read in too many ways: make it shorter")
+    return known[id(node)]
 
 
-def _mention(node: Tree, spans: Sequence[Span]) -> Mention:
-    kinds = {token.type for token in _tokens(node)}
-    parts = [spans[int(token.strip(", #"))] for token in _tokens(node) if token.type == "NAME"]
-    if "THAT_IS" in kinds:  # "the block that is red" is the red block
-        parts.reverse()
-    name = Span(" ".join(part.said for part in parts), tuple(word for part in parts for word in part.describes))
-    return Mention(name, "DETERMINER" in kinds, "THING" in kinds)
+def _leaf(token: Token, spans: Sequence[Span]) -> tuple[Node, ...]:
+    text = token.strip(", ")
+    if token.type in MARKS:
+        return (Node(str(token.type), span=spans[int(text[1:])]),)
+    if token.type in ("NUMBER", "COUNT", "DEGREES"):
+        return (Node("NUMBER", span=Span(text, tuple(text.split()))),)
+    return ()

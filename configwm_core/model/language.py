@@ -1,7 +1,7 @@
-"""From the words of a query to the objects that they ask for, and the embedding that configures the encoder."""
+"""From the words of a query to clauses, and to the embedding that configures the encoder."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,19 @@ import numpy as np
 
 from configwm_core.arrays import Array, load_arrays, save_arrays
 from configwm_core.errors import InputError, UnknownQuery
-from configwm_core.goals.clause import Clause
-from configwm_core.model.grammar import Span, parse, parser
-from configwm_core.model.manifest import Manifest, read_manifest
+from configwm_core.goals.clause import LIFTING, MAX_CLAUSES, Clause
+from configwm_core.goals.sentence import sentence
+from configwm_core.model.grammar import Span, parse, parser, vocabulary
+from configwm_core.model.manifest import PUSH_FIT, Manifest, read_manifest
+from configwm_core.model.mentions import Mentions
+from configwm_core.model.reading import Reading, read
 from configwm_core.model.text_encoder import TextEncoder, download
-from configwm_core.model.wording import Wording, words
+from configwm_core.model.wording import Wording, Words, goal_phrases, words
+from configwm_core.settings import validate
 
 PHRASES = ("the {}", "{}", "move the {}", "push the {}")  # models are trained on these, in this order
-MAX_QUERY_CHARS = 200
+MAX_QUERY_CHARS = 500
+SHOWN_CHARS = 200  # of a query that a refusal repeats
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class Query:
 class Language:
     """The objects of a model folder (language.npz), and the queries that ask for them.
 
-    A query is understood whole or refused with UnknownQuery. `aliases` maps a user's own words to objects.
+    A query is understood whole or refused with UnknownQuery. `aliases` maps a user's own words to objects, and the
+    keys of `goals` are the names of the saved goals at the time.
     """
 
     def __init__(
@@ -50,77 +56,118 @@ class Language:
         """Sentence embeddings (N, E) of the usual phrases for an object: what the encoder is trained on."""
         return self._stored["embeddings"][self._stored["names"] == name].astype(np.float32)
 
-    def resolve(self, text: str) -> Query:
-        """The one object that `text` asks for. Any wording but a usual phrase gets the embedding of "the NAME"."""
-        with self._explained(text):
-            names = self._read(text)
-            if len(names) != 1:
-                raise _not_one(names)
-        _, row = self._usual.get(words(text), ("", 0))
-        return Query(names[0], self.embeddings(names[0])[row])
-
     def understand(self, query: str | Sequence[Clause]) -> tuple[Clause, ...]:
-        if isinstance(query, str):
-            names = self.select(query)
-            return (Clause(objects=() if means_everything(query) else names),)
-        return tuple(query)
-
-    def embed(self, clauses: Sequence[Clause], text: str = "") -> Query:
-        """The one object that `clauses` take to a picture's place. `text` is how that was said."""
-        names = clauses[0].objects
-        if len(clauses) != 1 or len(names) != 1 or clauses[0].relation != "shown":
-            raise UnknownQuery("this model takes one object and a goal image")
-        _, row = self._usual.get(words(text), ("", 0))
-        return Query(names[0], self.embeddings(names[0])[row])
+        """The clauses of a query, or typed clauses with the model's own names, if this kind of model takes them."""
+        with self._explained(query):
+            reading = self._read(query) if isinstance(query, str) else Reading(self._typed(query), False)
+            self._check(reading)
+        return reading.clauses
 
     def select(self, text: str) -> tuple[str, ...]:
-        """The objects that `text` asks for. Only an arm's model takes a list of them, or `everything`."""
-        with self._explained(text):
-            names = self._read(text)
-            if len(names) != 1 and self._manifest.family != "arm" and "push.json" not in self._manifest.files:
-                raise _not_one(names)
-        return names or tuple(self.objects)
+        """The objects that `text` asks to be moved."""
+        return tuple(dict.fromkeys(name for it in self.understand(text) for name in it.objects or self.objects))
 
-    def _read(self, text: str) -> tuple[str, ...]:
-        """The objects that `text` names; none if it asks for everything."""
+    def resolve(self, text: str) -> Query:
+        """The one object that `text` asks for."""
+        return self.embed(self.understand(text), text)
+
+    def embed(self, clauses: Sequence[Clause], text: str = "") -> Query:
+        """The one object that goes to its place in a picture. Any `text` but a usual phrase counts as "the NAME"."""
+        with self._explained(text or clauses):
+            name = _only_object(clauses)
+        _, row = self._usual.get(words(text), ("", 0))
+        return Query(name, self.embeddings(name)[row])
+
+    def _read(self, text: str) -> Reading:
         if len(text) > MAX_QUERY_CHARS:
             raise UnknownQuery(f"is over the limit of {MAX_QUERY_CHARS} characters")
         if not (said := words(text)):
             raise UnknownQuery("is empty")
         if said in self._usual:
-            return (self._usual[said][0],)
-        spans = self._wording.spans(said)
-        if any(span.describes for span in spans) and means_everything(text):  # even if a name has "table" in it
-            return ()
-        request = parse(spans)
-        if request.needs_gripper and not any(channel.kind == "grip" for channel in self._manifest.action.channels):
-            raise UnknownQuery("asks to pick up or carry, which needs a model with a grip channel; say 'move'")
-        return tuple(dict.fromkeys(map(self._wording.identify, request.mentions)))
+            return Reading((Clause(objects=(self._usual[said][0],)),), False)
+        *earlier, last = dict.fromkeys(map(tuple, self._markings(said)))
+        for spans in earlier:
+            with suppress(UnknownQuery):
+                return self._only_reading(spans)
+        return self._only_reading(last)
+
+    def _markings(self, said: Words) -> Iterator[list[Span]]:
+        """A word's meaning in the grammar comes before that as a name: "tidy the table" is no "toy table"."""
+        if vocabulary().issuperset(word for word in said if word.isalpha()):
+            yield [Span(word, (word,)) for word in said]
+        goals = goal_phrases(self.goals)
+        is_taken = {it: vocabulary().issuperset(it) or self._wording.describes(it) for it in goals}
+        yield self._wording.spans(said, {phrase: name for phrase, name in goals.items() if not is_taken[phrase]})
+        yield self._wording.spans(said, goals)
+
+    def _only_reading(self, spans: Sequence[Span]) -> Reading:
+        readings, faults = {}, []
+        for tree in parse(spans):
+            try:
+                reading = read(tree, self._wording)
+                readings[reading.clauses] = reading
+            except UnknownQuery as fault:
+                faults.append(str(fault))
+        if len(readings) > 1:
+            one, other, *_ = sorted(map(sentence, readings))
+            raise UnknownQuery(f"can mean {one!r} or {other!r}: say which")
+        if not readings:
+            raise UnknownQuery(min(faults))
+        return readings.popitem()[1]
+
+    def _typed(self, clauses: Sequence[Clause]) -> tuple[Clause, ...]:
+        if not isinstance(clauses, Sequence) or not clauses or not all(isinstance(it, Clause) for it in clauses):
+            raise InputError("a task is a query in words, or a list of one or more clauses")
+        named = []
+        for clause in clauses[: MAX_CLAUSES + 1]:
+            if clause.goal and clause.goal not in self.goals:
+                raise UnknownQuery(f"has {clause.goal!r}, which is not a saved goal")
+            names = {field: tuple(map(self._name, getattr(clause, field))) for field in ("objects", "references")}
+            named.append(validate(Clause, clause.model_dump() | names, "a clause"))
+        return tuple(named)
+
+    def _name(self, text: str) -> str:
+        """Of one object, said as in a query."""
+        if text in self.objects:
+            return text
+        if said := words(text):
+            with suppress(UnknownQuery):
+                return Mentions(self._wording, ()).one(parse(self._wording.spans(said, {}), "object")[0])
+        raise UnknownQuery(f"has {text!r}, which is not one known object")
+
+    def _check(self, reading: Reading) -> None:
+        manifest, clauses = self._manifest, reading.clauses
+        if len(clauses) > MAX_CLAUSES:
+            raise UnknownQuery(f"has more than {MAX_CLAUSES} clauses")
+        if not any(channel.kind == "grip" for channel in manifest.action.channels):
+            if any(clause.relation in LIFTING for clause in clauses):
+                raise UnknownQuery("puts one object on or in another, and this robot has no gripper to lift it with")
+            if reading.needs_gripper:
+                raise UnknownQuery("asks to pick up or carry, which needs a model with a grip channel; say 'move'")
+        if manifest.family != "arm" and PUSH_FIT not in manifest.files:
+            _only_object(clauses)
 
     @cached_property
     def _manifest(self) -> Manifest:
         return read_manifest(self._folder)
 
     @contextmanager
-    def _explained(self, text: str) -> Iterator[None]:
+    def _explained(self, query: str | Sequence[Clause]) -> Iterator[None]:
         try:
             yield
         except UnknownQuery as reason:
-            shown = repr(text[:MAX_QUERY_CHARS])
-            raise UnknownQuery(f"the query {shown} {reason}. Known objects: {', '.join(self.objects)}") from None
+            subject = f"the query {query[:SHOWN_CHARS]!r}" if isinstance(query, str) else "the task"
+            saved = f". Saved goals: {', '.join(sorted(self.goals))[:SHOWN_CHARS]}" if len(self.goals) else ""
+            raise UnknownQuery(f"{subject} {reason}. Known objects: {', '.join(self.objects)}{saved}") from None
 
 
-def _not_one(names: Sequence[str]) -> UnknownQuery:
-    return UnknownQuery(f"asks for {' and '.join(names) or 'everything'}; name one object")
-
-
-def means_everything(text: str) -> bool:
-    if len(text) > MAX_QUERY_CHARS or not (said := words(text)):
-        return False
-    try:
-        return not parse([Span(word) for word in said]).mentions
-    except UnknownQuery:
-        return False
+def _only_object(clauses: Sequence[Clause]) -> str:
+    """What a model that knows no table can take: one object, to its place in a picture."""
+    if len(clauses) != 1 or clauses[0].relation != "shown":
+        raise UnknownQuery(f"asks to {sentence(clauses)}, and this model takes only one object and a goal image")
+    if len(names := clauses[0].objects) != 1:
+        raise UnknownQuery(f"asks for {' and '.join(names) or 'everything'}; name one object")
+    return names[0]
 
 
 def write_language(folder: Path, objects: Sequence[str]) -> None:
