@@ -26,6 +26,7 @@
   <exec_depend>trajectory_msgs</exec_depend>
 
   <test_depend>launch_pytest</test_depend>
+  <test_depend>py_trees</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -38,7 +38,7 @@ TRAIN = [
     "torch>=2.5",
     "transformers>=4.56",
 ]
-TEST = ["hypothesis", "import-linter", "mypy", "psutil", "pytest", "ruff", "types-PyYAML"]
+TEST = ["hypothesis", "import-linter", "mypy", "psutil", "py_trees", "pytest", "ruff", "types-PyYAML"]
 
 setup(
     name=PACKAGE,
