@@ -77,7 +77,7 @@ def _remembered_tasks(agent: Agent, size: tuple[int, int]) -> Rehearsal:
     encode, row = agent.model.encode, 0
 
     def replay(pixels: Image, query: Query) -> Sight:
-        return replace(encode(pixels, query), state=memory.states[row], presence=1.0)
+        return replace(encode(pixels, query), state=memory.states[row], presence=float(query.name == names[0]))
 
     def steps(rows: range) -> Iterator[Callable[[], Plan]]:
         nonlocal row

@@ -38,11 +38,13 @@ class Body:
     def __init__(self, shape: Shape) -> None:
         self.radius, self.symmetry, self.contact = shape.radius, shape.symmetry, shape.contact
         self.outline = np.array(shape.outline) @ [1, 1j]
-        self.rim = evenly(self.outline, RIM_POINTS)
         self.reach = float(np.abs(self.outline).max())  # from its centroid
         self.width = 2 * 2**0.5 * shape.radius  # of a disc with that radius of gyration
         self.cell = 2 * SPAN * shape.radius / CELLS
         self.field = _distance_field(self.outline / self.cell + CELLS / 2 * (1 + 1j)) * np.float32(self.cell)
+        row, column = divmod(self.field.argmin(), CELLS)
+        core = self.cell * complex(column - CELLS / 2, row - CELLS / 2)  # or two outlines that coincide would just touch
+        self.rim = np.append(evenly(self.outline, RIM_POINTS), core)
         down, across = np.gradient(cv2.GaussianBlur(self.field, (0, 0), 1.5))
         self._inwards = -np.exp(1j * np.arctan2(down, across))
         self._readout = np.reshape(shape.readout, (-1, 2)) @ [1, 1j]
