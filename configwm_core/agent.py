@@ -104,6 +104,10 @@ class Agent:
         """The first camera's picture as the model sees it."""
         return self._cameras.pixels(self._sensors.first(image))
 
+    def camera_motion(self) -> Array:
+        """(2, 3): from the places of an `Overlay` to those in the first camera's present cropped picture."""
+        return self._cameras.motion(self._sensors.cameras[0])
+
     def understand(self, query: str | Sequence[Clause]) -> tuple[Clause, ...]:
         """What a query asks for, with the model's own names, or else `InputError`. Any thread may call this.
 

@@ -29,10 +29,14 @@ class Cameras:
 
     def correct(self, point: Array, camera: str) -> Array:
         """Where a point (2,) of the present picture lies in its `Frame`; both are from -1 to 1."""
-        if camera not in self._registrations:
-            return point
-        affine = matrices(self._registrations[camera].motion[None], float(self._views[camera].aspect))[0]
+        affine = self.motion(camera)
         return np.linalg.solve(affine[:, :2], point - affine[:, 2])
+
+    def motion(self, camera: str) -> Array:
+        """(2, 3): from places in a camera's `Frame` to places in its present picture."""
+        if camera not in self._registrations:
+            return np.eye(3)[:2]
+        return matrices(self._registrations[camera].motion[None], float(self._views[camera].aspect))[0]
 
     def moved(self, grace_s: float = 0.0) -> str:
         """Which camera has not shown its landmarks for longer than that, in words."""

@@ -21,11 +21,8 @@ def run(
     from configwm_ros.demo import run_demo
 
     result = run_demo(world, query, seed, out)
-    verdict = "is" if result["success"] else "is not"
-    show(
-        result,
-        f"{result['status']}: {result['reason']}.\n"
-        f"By the true state, {result['query']} {verdict} at its goal. See {result['gif']}",
-        as_json,
-    )
-    raise typer.Exit(0 if result["success"] and result["status"] == "reached" else 1)
+    verdict = f"By the true state, {result['query']} {'is' if result['success'] else 'is not'} at its goal"
+    if result["success"] is None:
+        verdict = "The simulator scores only its own goal image, so this was not checked"
+    show(result, f"{result['status']}: {result['reason']}.\n{verdict}. See {result['gif']}", as_json)
+    raise typer.Exit(0 if result["success"] is not False and result["status"] == "reached" else 1)

@@ -161,7 +161,7 @@ class SimNode(Node[Parameters]):
         if not self.params.freeze:
             self._pictures = {name: self._with_noise(picture) for name, picture in self._stage.pictures().items()}
         if self._random.random() >= self.params.drop:
-            self._in_transit += [(due, name, image_message(picture, stamp)) for name, picture in self._pictures.items()]
+            self._in_transit += [(due, name, image_message(it, stamp, name)) for name, it in self._pictures.items()]
             self._deliver()
         if self._truth.get_subscription_count():
             self._truth.publish(String(data=json.dumps({"seed": self._seed - 1, "errors": self._stage.errors()})))

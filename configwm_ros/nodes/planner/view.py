@@ -65,7 +65,7 @@ class Views:
         """The frame and the plan, beside the goal image."""
         now = self._panel(image)
         if plan and plan.overlay:
-            now = draw_overlay(now, moved(plan.overlay(), self._camera_motion()))
+            now = draw_overlay(now, moved(plan.overlay(), self._agent.camera_motion()))
         if self.point and self.point.pixel and self.point.camera == self._camera:
             corner, extent = self._window((image.shape[1], image.shape[0]))
             place = (np.array(self.point.pixel) + 0.5 - corner) * SIDE / extent
@@ -77,12 +77,6 @@ class Views:
         for row, line in enumerate(wrap(self.caption), 1):
             _write(view, line, MARGIN, BAR + SIDE + row * LINE)
         return view
-
-    def _camera_motion(self) -> Array:
-        """(2, 3): from places in the recording's picture to places in the present one."""
-        corners = np.array([[0.0, 0], [1, 0], [0, 1]])
-        recorded = [[*self._agent._cameras.correct(corner, self._camera), 1] for corner in corners]
-        return np.linalg.solve(recorded, corners).T
 
     def _panel(self, image: Image) -> Image:
         return cv2.resize(crop(image, self._box), (SIDE, SIDE))
