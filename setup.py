@@ -34,7 +34,6 @@ TRAIN = [
     "onnx",
     "onnxscript",
     "safetensors",
-    "scipy",
     "torch>=2.5",
     "transformers>=4.56",
 ]
@@ -66,7 +65,16 @@ setup(
         (f"lib/{PACKAGE}", files(f"{PACKAGE}/bin/*")),  # where `ros2 run` looks, under pip and colcon alike
     ],
     entry_points={"console_scripts": ["configwm = configwm_ros.cli:main"]},
-    install_requires=[*RECORDER, "lark>=0.12", "numpy>=1.21", "pydantic>=2.5", "pyyaml", "tqdm", "typer>=0.12"],
+    install_requires=[
+        *RECORDER,
+        "lark>=0.12",
+        "numpy>=1.21",
+        "pydantic>=2.5",
+        "pyyaml",
+        "scipy>=1.8",
+        "tqdm",
+        "typer>=0.12",
+    ],
     extras_require={
         "cpu": CPU,
         "gpu": GPU,
