@@ -122,6 +122,7 @@ def test_moves_are_counted_across_stages():
         ("red on green and red on blue", "cannot hold together"),
         ("red on green and green on red", "depend on one another"),
         ("red and green on blue", "no room for both"),
+        ("red and green in the bowl", "no room for the green cube in the bowl"),
         ("red in the green cube", "does not fit in"),
         ("red on the bowl", "has a top"),
         ("move the bowl to the middle", "never picked up"),

@@ -19,7 +19,6 @@ from configwm_core.status import Status
 MAX_TRIES = 500
 TRAVEL = 0.15  # the cost of the way there, beside that of the relation
 SPREAD = 0.6  # widths between two places that are both tried
-PACKED = 0.82  # widths between the centres of two objects in a container
 PLAIN, TIGHTEST = 2.0, 2.0  # a shift or a turn is to be this many tolerances, which may shrink by this factor
 
 Objects = Mapping[str, Entity]
@@ -126,11 +125,10 @@ class Placing:
         for other in [*references, *(it for name, it in placed.items() if name not in leading.references)]:
             if other is base or not len(places):
                 continue
-            if base:
-                is_clear = np.linalg.norm(places - other.pose[:2], axis=1) >= PACKED * entity.width
-            else:
-                is_clear = table.gaps(turned, places, other) >= self._room
-            if not is_clear.any():
+            is_clear = table.gaps(turned, places, other) >= (0 if base else self._room)
+            if not is_clear.any() and base:
+                self._note(f"there is no room for the {entity.name} in the {base.name}, beside the {other.name}")
+            elif not is_clear.any():
                 self._in_the_way(entity, other)
             places, costs = places[is_clear], costs[is_clear]
         for name in self._constraints.keys() - placed.keys() - {entity.name} if len(places) else ():

@@ -16,11 +16,11 @@ SIDES = {"left_of": "left", "right_of": "right", "in_front_of": "front", "behind
 OPEN = (*SIDES, *REGIONS, "next_to", "between", "in", "anywhere")  # these leave a choice of place
 CONE = math.tan(math.radians(25))  # to each side of a direction
 MIDDLE, CORNER = 0.1, 0.17  # their radii, as shares of the workspace's size
+NEAR = 1.4  # the widest gap of "next to", in the room that the tool needs
 # In widths of the object that is placed:
-NEAR = 0.25  # "next to", beyond the tool's room
 ALIGNED, ROW_GAP = 0.2, 2.0
 ABREAST = 0.4  # from the line between two objects
-OFF_CENTRE = 0.2  # of a container's width, which leaves room for more
+RIM = 1.1  # from a container's outline to the centre of what is dropped into it
 
 
 def origin(constraint: Constraint, entity: Entity, references: Sequence[Entity], table: Table) -> Array:
@@ -36,8 +36,9 @@ def candidates(constraint: Constraint, entity: Entity, references: Sequence[Enti
     start = origin(constraint, entity, references, table)
     if constraint.relation != "in":
         return geometry.grid(table, start)
-    angles = np.linspace(0, 2 * np.pi, 36, endpoint=False)
-    return start + OFF_CENTRE * references[0].width * np.c_[np.cos(angles), np.sin(angles)]
+    radii = np.linspace(0, max(0, references[0].width / 2 - RIM * entity.width), 8)
+    offsets = np.outer(radii, np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
+    return start + np.c_[offsets.real, offsets.imag]
 
 
 def cost(constraint: Constraint, entity: Entity, places: Array, references: Sequence[Entity], table: Table) -> Array:
@@ -50,16 +51,16 @@ def cost(constraint: Constraint, entity: Entity, places: Array, references: Sequ
         return _where(distances <= radius + (constraint.crowd - 1) * (entity.width + table.room), distances)
     if relation == "next_to":
         gaps = table.gaps(entity, places, references[0])
-        return _where((gaps > -NEAR * entity.width) & (gaps <= table.room + NEAR * entity.width), distances)
+        return _where(np.abs(gaps) <= NEAR * table.room, distances)
     if relation == "between":
         line = references[1].pose[:2] - start
         along, across = np.abs(offsets @ np.c_[line, line[::-1] * [1, -1]]).T / (np.linalg.norm(line) + 1e-9)
         return _where((along < 0.6 * np.linalg.norm(line)) & (across < ABREAST * entity.width), along + 2 * across)
+    if relation == "in":
+        return _where(distances < (references[0].width - entity.width) / 2, distances)
     if relation == "anywhere":
         return np.zeros(len(places))
     pictured = offsets @ np.linalg.inv(geometry.axes(table, start))
-    if relation == "in":  # the near wall hides most
-        return _where(distances < (references[0].width - entity.width) / 2, pictured[:, 1])
     heading = np.array(geometry.HEADINGS[SIDES[relation]])
     along, across = pictured @ heading, np.abs(pictured @ heading[::-1])
     holds = (along > references[0].width / 2) & (across < CONE * along)

@@ -11,9 +11,7 @@ from configwm_core.arrays import Array
 from configwm_core.goals.agenda import Agenda
 from configwm_core.goals.sentence import in_words
 from configwm_core.goals.terms import Goal, Stays
-from configwm_core.perception.edges import EdgeMemory
-from configwm_core.perception.tracker import Tracker
-from configwm_core.perception.yaws import YawTracker
+from configwm_core.perception.arm_perception import ArmPerception
 from configwm_core.planning.hand_search import HandDynamics, HandSearch, Waypoint
 from configwm_core.planning.sequencer import Impasse, Move, Sequencer
 from configwm_core.planning.skill import Motion, Skill
@@ -23,9 +21,7 @@ if TYPE_CHECKING:
     from configwm_core.planning.arm_family import ArmFamily
 
 DUE = 0.85  # of a step since the last decision: frames do not come exactly a step apart
-SURE = 0.2  # widths: an object whose error is larger is looked at first
 LOOK_S = 0.4  # for late frames to show the hand where it is
-BLANK = 4  # grey levels: a picture that varies less shows nothing
 DISTURBED = 1.5  # tolerances, for the objects outside the task
 
 
@@ -34,10 +30,8 @@ class PickAndPlaceTask:
         fit, arm, step_s = family.fit, family.robot.arm, family.robot.step_s
         assert arm and arm.workspace
         self._family, self._fit, self._agenda, self._step_s = family, fit, agenda, step_s
-        self._tracker = Tracker(family.detector, fit)
-        self._lookalikes = family.detector.lookalikes()
-        self._edges = EdgeMemory(family.detector.cameras, fit.arm_radius)
-        self._yaws = YawTracker(self._edges)
+        self._perception = ArmPerception(family.detector, fit)
+        self._tracker = self._perception.tracker
         self._sequencer: Sequencer
         self._skill = Skill(fit, arm.workspace, step_s, self._tracker)
         self._dynamics = HandDynamics(fit, step_s)
@@ -60,16 +54,15 @@ class PickAndPlaceTask:
     def observe(self, observation: Observation) -> Scene:
         assert observation.joints is not None
         self._observation = observation
-        hand, detector, tracker = self._family.hand, self._family.detector, self._tracker
+        hand, perception = self._family.hand, self._perception
         self._since_s += observation.elapsed_s
         self._skill.hand = hand.measure(observation.joints, observation.pose)
         grip = float(observation.meanwhile[-1][hand.tool.grip_channel])
-        found = detector.detect(detector.clean(observation.frames, self._lookalikes, tracker.objects))
-        twins = detector.ambiguous(self._lookalikes, self._names)
-        tracker.update({} if twins else found, self._skill.hand, grip, observation.elapsed_s)
-        self._edges.update(observation.frames, tracker.objects.values(), self._skill.hand.skeleton)
-        self._yaws.update(tracker.objects.values(), self._skill.hand.pose[3])
-        return Scene(self._scene().objects, f"the camera {twins}" if twins else self._lost(), self._surprise())
+        names = dict.fromkeys((*self._agenda.names, *self.goal.places))
+        twins = perception.update(observation, self._skill.hand, grip, names)
+        gone = perception.gone(names, self._family.settings.covered_s, self._has_looked)
+        fault = twins or (gone and f"does not show {in_words(gone)}")
+        return replace(perception.scene(), lost=f"the camera {fault}" if fault else "", surprise=self._surprise())
 
     def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
         return (
@@ -108,14 +101,6 @@ class PickAndPlaceTask:
             detector.attention.max(0), [camera.project(path)], camera.project(targets), camera.project(goals)
         )
 
-    @property
-    def _names(self) -> list[str]:
-        """The objects that the task cannot do without."""
-        return list(dict.fromkeys((*self._agenda.names, *self.goal.places)))
-
-    def _scene(self) -> Scene:
-        return Scene({name: replace(it, yaw=self._yaws.yaw(name)) for name, it in self._tracker.objects.items()})
-
     def _next_waypoint(self, grip: float) -> Waypoint | None:
         if np.isnan(self._skill.grip):
             self._skill.grip = grip
@@ -125,17 +110,6 @@ class PickAndPlaceTask:
             self.obstacle = str(impasse)
             return None
 
-    def _lost(self) -> str:
-        """The task's objects that are gone; or all, if none of those that should show does."""
-        tracker, covered_s = self._tracker, self._family.settings.covered_s
-        gone = [name for name, seconds in tracker.missing_s.items() if seconds > covered_s + 1e-6]
-        if any(entity.seen for entity in tracker.objects.values()):
-            gone = [name for name in gone if name in self._names]
-        never_seen = [name for name in self._names if name not in tracker.objects]
-        if never_seen and not self._may_hide():
-            gone += never_seen
-        return f"the camera does not show {in_words(gone)}" if gone else ""
-
     def _surprise(self) -> str:
         if not self._dynamics.is_surprised:
             return ""
@@ -143,17 +117,6 @@ class PickAndPlaceTask:
         assert observation.joints is not None
         channel = self._family.hand.furthest_off(observation.meanwhile[-1], observation.joints, self._dynamics.miss)
         return f"{self._family.robot.axes[channel].name} does not move as it is told: it is blocked, or wired wrongly"
-
-    def _may_hide(self) -> bool:
-        """Whether objects that have not been seen yet may be behind the arm, in a camera that is not covered."""
-        if all(frame.pixels.std((0, 1)).max() < BLANK for frame in self._observation.frames.values()):
-            return False
-        return not self._has_looked and self._hides_table()
-
-    def _hides_table(self) -> bool:
-        spots = np.c_[self._fit.spots, np.full(len(self._fit.spots), self._fit.table)]
-        gaps = [camera.arm_gaps(spots, self._skill.hand.skeleton) for camera in self._family.detector.cameras.values()]
-        return bool((np.max(gaps, 0) < self._fit.arm_radius).any())
 
     def _run(self) -> Motion:
         yield from self._feel()
@@ -171,13 +134,13 @@ class PickAndPlaceTask:
 
     def _begin_stage(self) -> Motion:
         """Places are chosen among all that is on the table."""
-        agenda, tracker = self._agenda, self._tracker
-        while any(name not in tracker.objects for name in agenda.names):
+        agenda, perception = self._agenda, self._perception
+        while any(name not in self._tracker.objects for name in agenda.names):
             yield from self._wait(self._step_s)
         if agenda.chooses_places:
-            yield from self._look_while(lambda: self._unsure(self._fit.shapes) and self._hides_table())
+            yield from self._look_while(lambda: perception.is_unsure(self._fit.shapes) and perception.arm_hides_table())
         yield from self._measure_yaws()
-        self.goal = agenda.next_goal(self._scene())
+        self.goal = agenda.next_goal(perception.scene())
         self._sequencer = Sequencer(self.goal, self._fit.table, np.array(self._fit.spots))
         self._attempts.clear()
 
@@ -209,7 +172,9 @@ class PickAndPlaceTask:
 
         def unknown() -> list[str]:
             resting = (name for name, entity in self._tracker.objects.items() if not entity.held)
-            return [name for name in resting if self._agenda.turns(name) and not self._yaws.is_measured(name)]
+            return [
+                name for name in resting if self._agenda.turns(name) and not self._perception.yaws.is_measured(name)
+            ]
 
         yield from self._look_while(lambda: bool(unknown()))
         if names := unknown():
@@ -227,16 +192,12 @@ class PickAndPlaceTask:
 
     def _check_view(self) -> Motion:
         """The arm may hide the landmarks, until it has withdrawn."""
-
-        def is_doubtful() -> bool:
-            return any(frame.is_doubtful for frame in self._observation.frames.values())
-
-        yield from self._look_while(is_doubtful)
-        if is_doubtful():
+        yield from self._look_while(self._perception.is_doubtful)
+        if self._perception.is_doubtful():
             raise Impasse("the picture is not of the scene that the model learned: the camera has moved")
 
     def _next_move(self) -> Move | None:
-        scene = self._scene()
+        scene = self._perception.scene()
         for name, term in self.goal.places.items():
             if name in scene.objects and term.error(scene) > 1:
                 self._skill.check_reach(name, term.pose, "'s goal")
@@ -251,31 +212,34 @@ class PickAndPlaceTask:
             self._begin_move(move)
         else:
             needed = [name, move.base] if move.base else [name]
-            if self._unsure(needed):
+            if self._perception.is_unsure(needed):
                 yield from self._look_at(needed)
                 if not (again := self._next_move()):
                     return
                 move, name = again, again.name
             self._begin_move(move)
-            edges = self._edges.harmonics.get(name, np.zeros(2))
+            edges = self._perception.edges.harmonics.get(name, np.zeros(2))
             yield from skill.pick(name, skill.grasp_yaw(tracker.objects[name], edges, self._misses[name], move))
         self._attempts[name] += 1
         if tracker.held and tracker.held.name == name:
             self._begin(f"moving the {name}")
             yield from skill.place(move)
+            if move.base and not self._fit.shapes[move.base].movable:
+                yield from self._watch_fall(name)
         elif not tracker.held:
             self._misses[name] += 1
             was_empty = self._fit.grip.closure(skill.hand.grip) > self._fit.grip.closure(self._fit.grip.empty)
             (tracker.rule_out if was_empty else tracker.doubt)(name)
             yield from skill.let_go()
 
-    def _unsure(self, names: Iterable[str], now: bool = False) -> bool:
-        """Whether one of the objects has not been seen well since it was last touched; or `now`, does not show."""
-        objects = [self._tracker.objects.get(name) for name in names]
-        return any(not it or it.std > SURE * it.width or (now and not it.seen) for it in objects)
+    def _watch_fall(self, name: str) -> Motion:
+        """An object that is dropped into a container seems to lie behind it until it has landed."""
+        yield from self._wait(LOOK_S)
+        self._tracker.doubt(name)
+        yield from self._look_at([name])
 
     def _look_at(self, names: Iterable[str], now: bool = False) -> Motion:
-        yield from self._look_while(lambda: self._unsure(names, now))
+        yield from self._look_while(lambda: self._perception.is_unsure(names, now))
 
     def _look_while(self, is_unsure: Callable[[], bool]) -> Motion:
         """Withdraw to one view after another."""
@@ -296,7 +260,7 @@ class PickAndPlaceTask:
 
     def _begin_move(self, move: Move) -> None:
         self._begin(f"moving the {move.name}")
-        self._agenda.count_move(move.name, self._scene(), move.is_aside)
+        self._agenda.count_move(move.name, self._perception.scene(), move.is_aside)
 
     def _note_bystanders(self) -> None:
         """The objects outside the task are to stay where they are."""
@@ -304,10 +268,10 @@ class PickAndPlaceTask:
         noted = {term.name for term in self.goal.terms}
         others = [it for it in self._tracker.objects.values() if it.name not in noted and not it.held]
         self.goal = Goal((*self.goal.terms, *(Stays(it.name, it.pose, 1 / (tolerance * it.width)) for it in others)))
-        self._agenda.check_complete(self._scene())
+        self._agenda.check_complete(self._perception.scene())
 
     def _check_bystanders(self) -> None:
         self._note_bystanders()
-        scene = self._scene()
+        scene = self._perception.scene()
         if moved := [term.name for term in self.goal.terms if isinstance(term, Stays) and term.error(scene) >= 1]:
             raise Impasse(f"the task is done, but {in_words(moved)} did not stay in place")

@@ -11,7 +11,7 @@ from configwm_core.planning.arm_table import Put
 from configwm_core.scene import Entity, Scene
 
 TOUCHING = 0.85  # of two objects' mean width: any nearer, and one is on the other or in its place
-INSIDE = 0.5  # of the same
+INSIDE = 0.6  # of the same
 ROOM = 1.6  # of the same: what the fingers need
 AMPLE_ROOM = 2.5
 FOUNDATION = 0.6  # of the tolerance, for an object that another is yet to be put on

@@ -29,7 +29,7 @@ DROP = 0.04  # above its place, where an object is let go
 BLOCKED_S, BLOCKED_M = 0.7, 0.001  # a hand that has come no nearer in that time has met something
 GRIP_S = 2.0  # the longest that fingers take to open or close
 OVERREACH_M = 0.01  # outside the workspace
-MOST_TURN, WRIST_SLACK = math.pi / 2, 0.1  # of the wrist, to each side of its usual angle
+WRIST_SLACK = 0.35  # radians beyond the recorded range, for a turn
 
 
 class Skill:
@@ -52,9 +52,9 @@ class Skill:
         yaws = [square + quarter * math.pi / 2 for quarter in range(4)]
         across = [-(edges[0] * cmath.exp(-2j * yaw)).real for yaw in yaws]
         costs = [self._yaw_cost(yaw, entity, entity.pose) + 4 * fit**3 for yaw, fit in zip(yaws, across, strict=True)]
-        if move.turn is not None:  # the wrist must also reach the other end
-            turn = np.clip(move.turn, -MOST_TURN, MOST_TURN)
-            costs += np.array([self._yaw_cost(yaw + turn, entity, move.destination) for yaw in yaws])
+        if move.turn:  # the wrist must also reach the other end
+            shares = [self._possible_turn(yaw, move) / move.turn for yaw in yaws]
+            costs = [cost + 10 * abs(1 - share) for cost, share in zip(costs, shares, strict=True)]
         return yaws[np.argsort(costs)[attempt % 2]]
 
     def pick(self, name: str, yaw: float) -> Motion:
@@ -118,9 +118,12 @@ class Skill:
         if move.turn is None:
             yaws = pose[3] + _bearing(place) - _bearing(pose) + np.linspace(-1, 1, 9) * math.pi / 2
             return min(yaws, key=lambda yaw: self._yaw_cost(yaw, entity, place))
-        wrist = self._wrist(pose[3], place)
-        most = max(self._skill.yaw_range, MOST_TURN) + WRIST_SLACK
-        return pose[3] + np.clip(wrist + move.turn, -most, most) - wrist
+        return pose[3] + self._possible_turn(pose[3], move)
+
+    def _possible_turn(self, yaw: float, move: Move) -> float:
+        """How much of the move's turn a hand that holds the object at `yaw` can make."""
+        wrist, most = self._wrist(yaw, move.destination), self._skill.yaw_range + WRIST_SLACK
+        return float(np.clip(wrist + (move.turn or 0), -most, most) - wrist)
 
     def _descend(self, place: Array, yaw: float) -> Motion:
         for waypoint in self._go(lambda: place, yaw, self._skill.descent_speed, PRECISE):
@@ -191,7 +194,7 @@ class Skill:
         wrist = self._wrist(yaw, place)
         cost = 0.1 * abs(wrist - self._wrist(self.hand.pose[3], self.hand.pose))
         cost += max(0, abs(wrist) - self._skill.yaw_range)
-        cost += 10 * max(0, abs(wrist) - max(self._skill.yaw_range, MOST_TURN))
+        cost += 10 * max(0, abs(wrist) - max(self._skill.yaw_range, math.pi / 2))
         for other in self._tracker.objects.values():
             if other.name != entity.name and other.top > place[2]:
                 beside = complex(*(other.pose - place)[:2]) * cmath.exp(-1j * yaw)
