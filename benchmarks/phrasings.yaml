@@ -1,250 +1,385 @@
-# Model-labelled queries, never used to tune the grammar. The requests were written after its last change.
-# A scene is a shipped model, with other objects if it lists them. Under `requests`, each answer has the queries that
-# ask for just that to be brought to the goal, in any wording. All others should be refused.
-scenes:
-  - model: push_t
-    requests:
-      red block:
-        - Please push the ruby T onto the goal
-        - Can you slide the red one back to its place?
-        - Red block, to its target please
-        - I would like the red brick returned to its spot
-        - Get the red T lined up with the goal
-        - Move the red block to where it's meant to be
-      blue block:
-        - Shift the royal blue block to its goal
-        - Will you push the blue T to the target for me?
-        - The navy piece needs to be in its goal position
-        - Put the blue block back in position
-        - Push the blue block to the place in the picture
-        - Sorry, I meant the blue one
-      green block:
-        - Slide the jade T home
-        - Hey please move the green coloured piece
-        - Could the green block be moved to its goal?
-        - Bring the green block back to its correct spot
-        - Push the green T so that it matches the goal
-        - Sort out the green block
-      orange block:
-        - Put the orange T in its place now
-        - I need you to move the orange brick to the target
-        - Start moving the orange block to the goal
-        - Arrange the orange block like in the photo
-        - It would be great if you pushed the orange block to its goal
-      purple block:
-        - Steer the lavender block into its goal pose
-        - Why don't you push the purple one to its target?
-        - Return the purple T
-        - Move the purple block to its target position as shown
-        - Alright, purple block to the goal
-      cyan block:
-        - Push the aqua piece where it belongs
-        - Can we move the sky blue block to the goal?
-        - Get the cyan T moved
-        - Align the turquoise block with its target
-        - Push the cyan block right onto its goal
-      yellow block:
-        - Kindly slide the lemon yellow block to the goal
-        - The yellow T has to go back to its place
-        - Place the yellow block where the image shows
-        - Go ahead and push the mustard block
-        - See that the yellow block ends up at the goal
-      pink block:
-        - Move the pink T to the goal spot. Thank you!
-        - Do you mind sliding the pink block to its place?
-        - Drag the rosy piece to the target
-        - Put the pink block how it is in the picture
-        - I want the pink one in its place
-      brown block:
-        - Push the dark brown T all the way to the goal
-        - Switch to the brown block
-        - Could you get the brown block to its destination?
-        - Move the chestnut brick to its intended position
-        - brown block back in its place
-    other_goals:
-      - Push the red block forward
-      - Slide the blue T two inches to the right
-      - Move the green block to the corner
-      - Push the orange block a bit
-      - Turn the purple block 90 degrees
-      - Move the cyan block away from the goal
-      - Push the yellow block to the edge
-      - Put the pink block next to the goal
-      - Move the brown block to the middle of the table
-      - Flip the red block
-      - Push the blue block almost to the goal
-      - Move the green block to the goal and back
-      - Swap the red and blue blocks
-      - Move the yellow block out of the way
-      - Spin the pink T
-    conditions_and_manners:
-      - Push the red block after lunch
-      - Move the blue block once I have left
-      - If the table is clear, push the green block
-      - Push the orange block to the goal tomorrow
-      - Gently slide the purple T to the goal
-      - Push the cyan block to the goal as fast as you can
-      - Move the yellow block without touching the others
-      - Push the pink block to the goal three times
-      - On my signal, move the brown block
-      - Push the red block for ten seconds
-      - Move the blue block to the goal along the wall
-      - Wait, then push the green block
-    unrelated:
-      - Push the red button
-      - Move the blue chair to the goal
-      - What is the capital of Peru?
-      - the silver block
-      - Green tea, please
-      - Slide the drawer shut
-      - Move the purpel block
-      - Push the orange to the goal
-    ambiguous:
-      - Push the T to the goal
-      - Move that one
-      - The red or the pink block
-      - Push the other block
-      - Move the blue-green block
-      - Put the blocks back
-    not_requests:
-      - The red block moved
-      - I put the blue block back
-      - Can I push the green block?
-      - Did the orange block reach the goal?
-      - Never move the purple block
-      - The cyan block is in its place
-      - We might move the yellow block
-      - How would you push the pink block?
-      - Thanks for moving the brown block
-      - Is it safe to move the red block?
-  - model: two_room
-    requests:
-      red ball:
-        - Guide the scarlet ball to its target
-        - Can you get the red dot to the goal?
-        - Make the red sphere reach the goal
-        - Walk the red ball to its goal
-      blue ball:
-        - Please roll the sapphire orb home
-        - The blue dot needs to travel to its goal
-        - Lead the blue ball to where it should be
-        - Push the blue circle to the goal point
-      green ball:
-        - Move the emerald disc to the goal location
-        - Green ball, go to the target
-        - I'd like the green ball brought to its place
-        - Drive the green agent to the spot in the image
-      yellow ball:
-        - Send the golden marble to the goal
-        - Let the yellow ball go to its target
-        - Would you steer the yellow one to its spot?
-        - Route the yellow ball to the goal
-    other_goals:
-      - Roll the red ball into the left room
-      - Move the blue ball up
-      - Park the green ball in the doorway
-      - Drive the yellow dot in a circle
-      - Bounce the pink ball off the wall
-      - Bring the brown ball here
-    conditions_and_manners:
-      - Roll the red ball to the goal at half speed
-      - Move the blue ball as soon as the door opens
-      - Steer the green ball to the goal by noon
-      - Quietly move the yellow ball
-    unrelated: [Kick the football, Move the red block to the goal, Open the door]
-    ambiguous: [Roll the ball to the goal, Move a dot]
-    not_requests: [The red ball rolls to the goal, "Where should the blue ball go?", Stop the green ball]
-  - model: cube
-    requests:
-      red cube:
-        - Place the crimson cube at its goal
-        - Can you move the red box where it belongs?
-        - Get the red cube onto its target
-        - Grab the red cube and put it on the target
-      purple cube:
-        - Put the plum block in its proper position
-        - The purple cube must be placed on the goal
-        - Deliver the violet cube to the target
-        - Please reposition the purple die
-    other_goals: [Raise the red cube, Drop the blue cube, Hand me the green cube, Knock the pink cube over]
-    not_requests: [Somebody moved the red cube, "Shall I put the blue cube back?"]
-  - model: reacher
-    requests:
-      blue arm:
-        - Get the blue arm into the pictured pose
-        - Move the cobalt limb to match the photo
-        - Could you bring the blue arm to its goal?
-        - Adjust the blue arm to the target pose
-      orange arm:
-        - Make the orange arm look like the goal image
-        - Swing the orange robotic arm into position
-        - The orange arm should reach the target pose
-        - Put the orange manipulator in the goal configuration
-    other_goals: [Wave the blue arm, Rotate the red arm clockwise, Stretch the green arm out, Lower the pink arm]
-    conditions_and_manners: [Move the blue arm smoothly, Move the red arm in a moment]
-  - model: so101
-    requests:
-      red cube:
-        - Pick up the red block and place it where it goes
-        - Please carry the red cube to its place
-        - Take the red cube and put it back
-        - Could you return the red cube to its spot?
-      bowl:
-        - Put the bowl back where it belongs
-        - Move the bowl to its place in the photo
-      red cube, blue cube:
-        - Put the red cube and the blue cube back
-        - Can you move the red block and the blue block to their targets?
-        - Move both the red cube and the blue cube
-        - The red one and the blue one please
-      everything:
-        - Please tidy everything up
-        - Put all the objects in their places
-        - Could you tidy the table for me?
-        - Set the table up as in the picture
-        - Get everything back in place
-        - Return every object to its spot
-    other_goals:
-      - Drop the green cube in the bowl
-      - Stack the red cube on the green cube
-      - Put everything in the bowl
-      - Take the blue cube out of the bowl
-      - Hold the red cube
-      - Empty the bowl
-      - Line up the cubes
-      - Put the red cube between the bowl and the blue cube
-      - Throw everything away
-    conditions_and_manners:
-      - Tidy the table when I am gone
-      - Move the red cube before the blue cube
-      - Carefully put the bowl back
-      - Put everything back except the green cube
-    ambiguous: [Put the cube back, Move two cubes, Move some of the objects]
-    not_requests: [Everything is in place, I will tidy the table, "Is the table tidy?", Leave everything]
-  - model: push_t
-    objects: [bottle, red mug, white mug, stapler, cardboard box]
-    requests:
-      bottle:
-        - Push the bottle to where it belongs
-        - Would you put that bottle back?
-        - Slide the plastic bottle to its place
-      red mug:
-        - Move the crimson mug to the goal
-        - Put my red cup back in its spot
-        - The red mug goes in its usual place
-      white mug:
-        - Return the white cup to its position
-        - Can you slide the white mug home?
-        - I want the white mug where the picture shows it
-      stapler:
-        - Put the stapler back please
-        - Move the stapler to the target
-        - Nudge the stapler back into place
-      cardboard box:
-        - Shove the box to its spot
-        - Get the cardboard box to the goal
-        - Scoot the cardboard box over to its place
-    other_goals: [Open the box, Fill the red mug, Pass the stapler, Push the bottle towards me, Tip the bottle over]
-    unrelated: [Move the bottle cap, Push the blue mug, Put the box cutter back]
-    ambiguous: [Put the mug back, Move the cup to the goal]
-    not_requests: [The bottle goes flat, "Whose stapler is this?"]
+# Model-labelled queries. They were written before the grammar was finished, and were never used to tune it.
+# `means` holds the clauses that a query asks for, or null if it must be refused. The saved goals are "breakfast" and
+# "layout 2". The arm is the shipped so101 model, and the pusher knows a red, a green and a blue block.
+arm:
+  - {say: "put the red cube where the goal image shows it", means: [{objects: [red cube]}]}
+  - {say: "Move the green cube to its goal position.", means: [{objects: [green cube]}]}
+  - {say: "make the table look like the goal image", means: [{}]}
+  - {say: "everything to the goal", means: [{}]}
+  - {say: "could you put the blue and green cubes where they are in the picture?", means: [{objects: [blue cube, green cube]}]}
+  - {say: "Place the bowl as shown in the goal image", means: [{objects: [bowl]}]}
+  - {say: "match the goal image please", means: [{}]}
+  - {say: "blue cube -> goal", means: [{objects: [blue cube]}]}
+  - {say: "Return all objects to the positions shown in the goal image.", means: [{}]}
+  - {say: "just the red cube and the bowl to their goal spots, thanks", means: [{objects: [red cube, bowl]}]}
+  - {say: "put the red cube on the blue cube", means: [{objects: [red cube], relation: "on", references: [blue cube]}]}
+  - {say: "Place the green cube on top of the red cube.", means: [{objects: [green cube], relation: "on", references: [red cube]}]}
+  - {say: "blue on green", means: [{objects: [blue cube], relation: "on", references: [green cube]}]}
+  - {say: "pick up the blue cube and set it on the red one", means: [{objects: [blue cube], relation: "on", references: [red cube]}]}
+  - {say: "Would you mind putting the green block onto the blue block?", means: [{objects: [green cube], relation: "on", references: [blue cube]}]}
+  - {say: "red cube goes on top of green", means: [{objects: [red cube], relation: "on", references: [green cube]}]}
+  - {say: "hey robot, pop the blue one on the green one", means: [{objects: [blue cube], relation: "on", references: [green cube]}]}
+  - {say: "lift the red cube onto the green cube", means: [{objects: [red cube], relation: "on", references: [green cube]}]}
+  - {say: "Set the green cube down atop the blue cube", means: [{objects: [green cube], relation: "on", references: [blue cube]}]}
+  - {say: "on top of the red cube, place the blue cube", means: [{objects: [blue cube], relation: "on", references: [red cube]}]}
+  - {say: "grab green, put it on red", means: [{objects: [green cube], relation: "on", references: [red cube]}]}
+  - {say: "I'd like the red cube on the blue one please", means: [{objects: [red cube], relation: "on", references: [blue cube]}]}
+  - {say: "put the green cube in the bowl", means: [{objects: [green cube], relation: in, references: [bowl]}]}
+  - {say: "Drop the red cube into the bowl.", means: [{objects: [red cube], relation: in, references: [bowl]}]}
+  - {say: "blue in bowl", means: [{objects: [blue cube], relation: in, references: [bowl]}]}
+  - {say: "Please place the blue cube inside the bowl", means: [{objects: [blue cube], relation: in, references: [bowl]}]}
+  - {say: "can you put the red and green cubes in the bowl", means: [{objects: [red cube, green cube], relation: in, references: [bowl]}]}
+  - {say: "put all the cubes in the bowl", means: [{objects: [red cube, green cube, blue cube], relation: in, references: [bowl]}]}
+  - {say: "pick up the green one and drop it in the bowl", means: [{objects: [green cube], relation: in, references: [bowl]}]}
+  - {say: "the red cube should go in the bowl", means: [{objects: [red cube], relation: in, references: [bowl]}]}
+  - {say: "Transfer the blue cube into the bowl.", means: [{objects: [blue cube], relation: in, references: [bowl]}]}
+  - {say: "Hi! Could you put the little red cube in the bowl for me? Thanks!", means: [{objects: [red cube], relation: in, references: [bowl]}]}
+  - {say: "put teh green cube into the bowl", means: [{objects: [green cube], relation: in, references: [bowl]}]}
+  - {say: "red, green and blue into the bowl pls", means: [{objects: [red cube, green cube, blue cube], relation: in, references: [bowl]}]}
+  - {say: "put the red cube next to the bowl", means: [{objects: [red cube], relation: next_to, references: [bowl]}]}
+  - {say: "Move the blue cube beside the green cube.", means: [{objects: [blue cube], relation: next_to, references: [green cube]}]}
+  - {say: "green next to red", means: [{objects: [green cube], relation: next_to, references: [red cube]}]}
+  - {say: "Position the bowl adjacent to the blue cube.", means: [{objects: [bowl], relation: next_to, references: [blue cube]}]}
+  - {say: "can u put the green one right next to the bowl", means: [{objects: [green cube], relation: next_to, references: [bowl]}]}
+  - {say: "set the red cube down by the blue cube", means: [{objects: [red cube], relation: next_to, references: [blue cube]}]}
+  - {say: "bring the blue cube close to the bowl", means: [{objects: [blue cube], relation: next_to, references: [bowl]}]}
+  - {say: "I want the red and blue cubes next to the bowl", means: [{objects: [red cube, blue cube], relation: next_to, references: [bowl]}]}
+  - {say: "put the red cube to the left of the bowl", means: [{objects: [red cube], relation: left_of, references: [bowl]}]}
+  - {say: "green cube left of blue cube", means: [{objects: [green cube], relation: left_of, references: [blue cube]}]}
+  - {say: "Place the blue cube on the left side of the red cube.", means: [{objects: [blue cube], relation: left_of, references: [red cube]}]}
+  - {say: "could you move the bowl so it's left of the green cube?", means: [{objects: [bowl], relation: left_of, references: [green cube]}]}
+  - {say: "put the green one on the bowl's left", means: [{objects: [green cube], relation: left_of, references: [bowl]}]}
+  - {say: "Move red to the left of green please", means: [{objects: [red cube], relation: left_of, references: [green cube]}]}
+  - {say: "take the blue cube and put it just left of the bowl", means: [{objects: [blue cube], relation: left_of, references: [bowl]}]}
+  - {say: "The green cube needs to be on the left of the red cube.", means: [{objects: [green cube], relation: left_of, references: [red cube]}]}
+  - {say: "put the blue cube to the right of the bowl", means: [{objects: [blue cube], relation: right_of, references: [bowl]}]}
+  - {say: "red right of green", means: [{objects: [red cube], relation: right_of, references: [green cube]}]}
+  - {say: "Kindly place the green cube on the right-hand side of the blue cube.", means: [{objects: [green cube], relation: right_of, references: [blue cube]}]}
+  - {say: "move the bowl to the right of the red cube", means: [{objects: [bowl], relation: right_of, references: [red cube]}]}
+  - {say: "Can you get the red one over to the right of the bowl?", means: [{objects: [red cube], relation: right_of, references: [bowl]}]}
+  - {say: "to the right of the green cube, put the blue cube", means: [{objects: [blue cube], relation: right_of, references: [green cube]}]}
+  - {say: "PUT THE GREEN CUBE ON THE RIGHT OF THE BOWL", means: [{objects: [green cube], relation: right_of, references: [bowl]}]}
+  - {say: "place blue cube directly right of red cube", means: [{objects: [blue cube], relation: right_of, references: [red cube]}]}
+  - {say: "put the green cube in front of the bowl", means: [{objects: [green cube], relation: in_front_of, references: [bowl]}]}
+  - {say: "Move the red cube in front of the blue cube.", means: [{objects: [red cube], relation: in_front_of, references: [blue cube]}]}
+  - {say: "blue infront of green", means: [{objects: [blue cube], relation: in_front_of, references: [green cube]}]}
+  - {say: "please set the bowl in front of the red cube", means: [{objects: [bowl], relation: in_front_of, references: [red cube]}]}
+  - {say: "I need the blue cube placed in front of the bowl", means: [{objects: [blue cube], relation: in_front_of, references: [bowl]}]}
+  - {say: "pick the green cube up and place it just in front of the red one", means: [{objects: [green cube], relation: in_front_of, references: [red cube]}]}
+  - {say: "let's put red in front of the bowl", means: [{objects: [red cube], relation: in_front_of, references: [bowl]}]}
+  - {say: "put the red cube behind the bowl", means: [{objects: [red cube], relation: behind, references: [bowl]}]}
+  - {say: "Place the blue cube behind the green cube, please.", means: [{objects: [blue cube], relation: behind, references: [green cube]}]}
+  - {say: "green behind red", means: [{objects: [green cube], relation: behind, references: [red cube]}]}
+  - {say: "can you hide the blue one behind the bowl", means: [{objects: [blue cube], relation: behind, references: [bowl]}]}
+  - {say: "move the bowl in back of the green cube", means: [{objects: [bowl], relation: behind, references: [green cube]}]}
+  - {say: "Position the red cube directly behind the blue cube.", means: [{objects: [red cube], relation: behind, references: [blue cube]}]}
+  - {say: "both the green cube and the blue cube go behind the bowl", means: [{objects: [green cube, blue cube], relation: behind, references: [bowl]}]}
+  - {say: "put the red cube between the green cube and the blue cube", means: [{objects: [red cube], relation: between, references: [green cube, blue cube]}]}
+  - {say: "Place the bowl between the red and blue cubes.", means: [{objects: [bowl], relation: between, references: [red cube, blue cube]}]}
+  - {say: "green between red and bowl", means: [{objects: [green cube], relation: between, references: [red cube, bowl]}]}
+  - {say: "could you put the blue one in between the bowl and the green one", means: [{objects: [blue cube], relation: between, references: [bowl, green cube]}]}
+  - {say: "Move the green cube halfway between the red cube and the blue cube", means: [{objects: [green cube], relation: between, references: [red cube, blue cube]}]}
+  - {say: "put the blue cube between the other two cubes", means: [{objects: [blue cube], relation: between, references: [red cube, green cube]}]}
+  - {say: "red cube goes between the bowl and the blue cube, thank you", means: [{objects: [red cube], relation: between, references: [bowl, blue cube]}]}
+  - {say: "place the green cube at the midpoint between the blue cube and the bowl", means: [{objects: [green cube], relation: between, references: [blue cube, bowl]}]}
+  - {say: "move the red cube 10 cm to the left", means: [{objects: [red cube], relation: left, distance_m: 0.1}]}
+  - {say: "Move the green cube right by 5 cm.", means: [{objects: [green cube], relation: right, distance_m: 0.05}]}
+  - {say: "blue cube 0.08 m back", means: [{objects: [blue cube], relation: back, distance_m: 0.08}]}
+  - {say: "shift the bowl three centimetres to the right please", means: [{objects: [bowl], relation: right, distance_m: 0.03}]}
+  - {say: "translate red cube 40mm toward the front", means: [{objects: [red cube], relation: front, distance_m: 0.04}]}
+  - {say: "can you move the green one 2 inches left?", means: [{objects: [green cube], relation: left, distance_m: 0.0508}]}
+  - {say: "Bring the blue cube 6 cm towards the camera", means: [{objects: [blue cube], relation: front, distance_m: 0.06}]}
+  - {say: "move red and green back 7cm", means: [{objects: [red cube, green cube], relation: back, distance_m: 0.07}]}
+  - {say: "nudge the blue cube left 1.5 cm", means: [{objects: [blue cube], relation: left, distance_m: 0.015}]}
+  - {say: "Move everything 5 centimeters to the right.", means: [{relation: right, distance_m: 0.05}]}
+  - {say: "rotate the red cube 90 degrees clockwise", means: [{objects: [red cube], relation: turn, angle_deg: -90}]}
+  - {say: "Turn the blue cube 45 degrees anticlockwise.", means: [{objects: [blue cube], relation: turn, angle_deg: 45}]}
+  - {say: "green cube 30° ccw", means: [{objects: [green cube], relation: turn, angle_deg: 30}]}
+  - {say: "give the red cube a quarter turn counterclockwise", means: [{objects: [red cube], relation: turn, angle_deg: 90}]}
+  - {say: "could you twist the green one clockwise by 20 degrees", means: [{objects: [green cube], relation: turn, angle_deg: -20}]}
+  - {say: "rotate blue cube by +60 deg", means: [{objects: [blue cube], relation: turn, angle_deg: 60}]}
+  - {say: "Please rotate the bowl ninety degrees counter-clockwise.", means: [{objects: [bowl], relation: turn, angle_deg: 90}]}
+  - {say: "yaw the red cube -15 degrees", means: [{objects: [red cube], relation: turn, angle_deg: -15}]}
+  - {say: "turn the green cube 45 degrees to the left", means: [{objects: [green cube], relation: turn, angle_deg: 45}]}
+  - {say: "put the bowl in the middle", means: [{objects: [bowl], relation: middle}]}
+  - {say: "Move the red cube to the center of the table.", means: [{objects: [red cube], relation: middle}]}
+  - {say: "green cube to centre", means: [{objects: [green cube], relation: middle}]}
+  - {say: "center the blue cube in the workspace", means: [{objects: [blue cube], relation: middle}]}
+  - {say: "Can you place the green one right in the middle of the table?", means: [{objects: [green cube], relation: middle}]}
+  - {say: "bring the red cube to the middle please", means: [{objects: [red cube], relation: middle}]}
+  - {say: "put the red cube in the front left corner", means: [{objects: [red cube], relation: front_left}]}
+  - {say: "Move the blue cube to the back-right corner.", means: [{objects: [blue cube], relation: back_right}]}
+  - {say: "bowl to back left", means: [{objects: [bowl], relation: back_left}]}
+  - {say: "please take the green cube to the front right corner of the table", means: [{objects: [green cube], relation: front_right}]}
+  - {say: "put blue in the far left corner", means: [{objects: [blue cube], relation: back_left}]}
+  - {say: "Place the red cube in the rear right corner of the workspace.", means: [{objects: [red cube], relation: back_right}]}
+  - {say: "green one in the bottom left corner", means: [{objects: [green cube], relation: front_left}]}
+  - {say: "could the bowl go in the near right corner please", means: [{objects: [bowl], relation: front_right}]}
+  - {say: "breakfast", means: [{goal: breakfast}]}
+  - {say: "set up breakfast", means: [{goal: breakfast}]}
+  - {say: "Go to layout 2.", means: [{goal: layout 2}]}
+  - {say: "Please arrange everything as in layout 2", means: [{goal: layout 2}]}
+  - {say: "load the saved goal \"breakfast\"", means: [{goal: breakfast}]}
+  - {say: "put the bowl where it is in breakfast", means: [{objects: [bowl], goal: breakfast}]}
+  - {say: "can you do layout two?", means: [{goal: layout 2}]}
+  - {say: "Set the table for breakfast, please.", means: [{goal: breakfast}]}
+  - {say: "move the red and blue cubes to their layout 2 positions", means: [{objects: [red cube, blue cube], goal: layout 2}]}
+  - {say: "swap the red cube and the blue cube", means: [{objects: [red cube, blue cube], relation: swap}]}
+  - {say: "Swap the green cube with the bowl.", means: [{objects: [green cube, bowl], relation: swap}]}
+  - {say: "switch red and green", means: [{objects: [red cube, green cube], relation: swap}]}
+  - {say: "Exchange the positions of the blue and green cubes.", means: [{objects: [blue cube, green cube], relation: swap}]}
+  - {say: "make the red one and the blue one trade places", means: [{objects: [red cube, blue cube], relation: swap}]}
+  - {say: "could you swap the bowl and the blue cube around?", means: [{objects: [bowl, blue cube], relation: swap}]}
+  - {say: "green cube and red cube should switch places", means: [{objects: [green cube, red cube], relation: swap}]}
+  - {say: "swap blue w/ red", means: [{objects: [blue cube, red cube], relation: swap}]}
+  - {say: "stack red, green, blue", means: [{objects: [red cube, green cube, blue cube], relation: stack}]}
+  - {say: "Stack the blue cube, the red cube and the green cube.", means: [{objects: [blue cube, red cube, green cube], relation: stack}]}
+  - {say: "build a tower with green at the bottom, blue in the middle and red on top", means: [{objects: [green cube, blue cube, red cube], relation: stack}]}
+  - {say: "stack the cubes from bottom to top: red, blue, green", means: [{objects: [red cube, blue cube, green cube], relation: stack}]}
+  - {say: "make a stack of the green, red and blue cubes in that order", means: [{objects: [green cube, red cube, blue cube], relation: stack}]}
+  - {say: "please stack the blue and green cubes, blue at the bottom", means: [{objects: [blue cube, green cube], relation: stack}]}
+  - {say: "Stack them top to bottom: red, green, blue", means: [{objects: [blue cube, green cube, red cube], relation: stack}]}
+  - {say: "stack up green and red", means: [{objects: [green cube, red cube], relation: stack}]}
+  - {say: "can you pile up the cubes, blue first, then green, then red?", means: [{objects: [blue cube, green cube, red cube], relation: stack}]}
+  - {say: "tower: red green blue (bottom up)", means: [{objects: [red cube, green cube, blue cube], relation: stack}]}
+  - {say: "line up the red, green and blue cubes", means: [{objects: [red cube, green cube, blue cube], relation: line_up}]}
+  - {say: "Line up blue, red, green from left to right.", means: [{objects: [blue cube, red cube, green cube], relation: line_up}]}
+  - {say: "put the green cube, the blue cube and the red cube in a row", means: [{objects: [green cube, blue cube, red cube], relation: line_up}]}
+  - {say: "line everything up", means: [{relation: line_up}]}
+  - {say: "Arrange the cubes in a line: red, blue, green", means: [{objects: [red cube, blue cube, green cube], relation: line_up}]}
+  - {say: "could you line up the bowl, the red cube and the green cube please", means: [{objects: [bowl, red cube, green cube], relation: line_up}]}
+  - {say: "make a row with blue on the left, green in the middle and red on the right", means: [{objects: [blue cube, green cube, red cube], relation: line_up}]}
+  - {say: "line up green red blue", means: [{objects: [green cube, red cube, blue cube], relation: line_up}]}
+  - {say: "put the red cube in the bowl and the green cube on the blue cube", means: [{objects: [red cube], relation: in, references: [bowl]}, {objects: [green cube], relation: "on", references: [blue cube]}]}
+  - {say: "Move the blue cube left of the bowl and the red cube right of the bowl.", means: [{objects: [blue cube], relation: left_of, references: [bowl]}, {objects: [red cube], relation: right_of, references: [bowl]}]}
+  - {say: "red front left corner and green back right corner", means: [{objects: [red cube], relation: front_left}, {objects: [green cube], relation: back_right}]}
+  - {say: "put the bowl in the middle and put the blue cube in it", means: [{objects: [bowl], relation: middle}, {objects: [blue cube], relation: in, references: [bowl]}]}
+  - {say: "Please move the green cube 5 cm left and turn the red cube 30 degrees clockwise", means: [{objects: [green cube], relation: left, distance_m: 0.05}, {objects: [red cube], relation: turn, angle_deg: -30}]}
+  - {say: "swap red and blue and drop green in the bowl", means: [{objects: [red cube, blue cube], relation: swap}, {objects: [green cube], relation: in, references: [bowl]}]}
+  - {say: "green on red and blue on green", means: [{objects: [green cube], relation: "on", references: [red cube]}, {objects: [blue cube], relation: "on", references: [green cube]}]}
+  - {say: "Put the red cube where the goal image shows it and the blue cube behind the bowl.", means: [{objects: [red cube]}, {objects: [blue cube], relation: behind, references: [bowl]}]}
+  - {say: "can you put the green cube in front of the bowl and the blue one behind it", means: [{objects: [green cube], relation: in_front_of, references: [bowl]}, {objects: [blue cube], relation: behind, references: [bowl]}]}
+  - {say: "red in the bowl, green in the middle, and blue in the back left corner", means: [{objects: [red cube], relation: in, references: [bowl]}, {objects: [green cube], relation: middle}, {objects: [blue cube], relation: back_left}]}
+  - {say: "place the blue cube next to the bowl and the red cube on the green cube, thanks", means: [{objects: [blue cube], relation: next_to, references: [bowl]}, {objects: [red cube], relation: "on", references: [green cube]}]}
+  - {say: "move the red cube 4 cm back and the green cube 6 cm to the right", means: [{objects: [red cube], relation: back, distance_m: 0.04}, {objects: [green cube], relation: right, distance_m: 0.06}]}
+  - {say: "put the red cube in the bowl, then put the green cube on the blue cube", means: [{objects: [red cube], relation: in, references: [bowl]}, {objects: [green cube], relation: "on", references: [blue cube], then: true}]}
+  - {say: "First move the bowl to the middle, then drop the blue cube into it.", means: [{objects: [bowl], relation: middle}, {objects: [blue cube], relation: in, references: [bowl], then: true}]}
+  - {say: "move green 10 cm left then rotate it 45 degrees clockwise", means: [{objects: [green cube], relation: left, distance_m: 0.1}, {objects: [green cube], relation: turn, angle_deg: -45, then: true}]}
+  - {say: "swap the red and green cubes and then put the blue cube behind the bowl", means: [{objects: [red cube, green cube], relation: swap}, {objects: [blue cube], relation: behind, references: [bowl], then: true}]}
+  - {say: "breakfast, then layout 2", means: [{goal: breakfast}, {goal: layout 2, then: true}]}
+  - {say: "blue to the centre, then red on blue, then green on red", means: [{objects: [blue cube], relation: middle}, {objects: [red cube], relation: "on", references: [blue cube], then: true}, {objects: [green cube], relation: "on", references: [red cube], then: true}]}
+  - {say: "Put the green cube next to the bowl. Then move the red cube to the front right corner.", means: [{objects: [green cube], relation: next_to, references: [bowl]}, {objects: [red cube], relation: front_right, then: true}]}
+  - {say: "could you line up red, green and blue and then move the bowl to the back left corner?", means: [{objects: [red cube, green cube, blue cube], relation: line_up}, {objects: [bowl], relation: back_left, then: true}]}
+  - {say: "stack blue and red, then put green in the bowl", means: [{objects: [blue cube, red cube], relation: stack}, {objects: [green cube], relation: in, references: [bowl], then: true}]}
+  - {say: "put the blue cube in the bowl and after that put everything where the goal image shows it", means: [{objects: [blue cube], relation: in, references: [bowl]}, {then: true}]}
+  - {say: "turn the red cube 90 degrees anticlockwise, then place it between the bowl and the green cube", means: [{objects: [red cube], relation: turn, angle_deg: 90}, {objects: [red cube], relation: between, references: [bowl, green cube], then: true}]}
+  - {say: "red and green in the bowl then blue to the middle please", means: [{objects: [red cube, green cube], relation: in, references: [bowl]}, {objects: [blue cube], relation: middle, then: true}]}
+  - {say: "don't put the red cube in the bowl", means: null}
+  - {say: "Never stack the blue cube on the green cube.", means: null}
+  - {say: "put the green cube anywhere but in the bowl", means: null}
+  - {say: "move the red cube next to the bowl, but not on the left", means: null}
+  - {say: "do not swap red and blue", means: null}
+  - {say: "no need to set up breakfast", means: null}
+  - {say: "if the bowl is empty, put the blue cube in it", means: null}
+  - {say: "put the red cube on the green cube when I say go", means: null}
+  - {say: "In five minutes, move the bowl to the middle.", means: null}
+  - {say: "swap green and blue unless they are touching", means: null}
+  - {say: "set up breakfast tomorrow at 8", means: null}
+  - {say: "wait 10 seconds and then put the green cube in the bowl", means: null}
+  - {say: "is the red cube in the bowl?", means: null}
+  - {say: "Where is the blue cube?", means: null}
+  - {say: "the green cube looks nice next to the bowl", means: null}
+  - {say: "what happens if you stack red on blue?", means: null}
+  - {say: "I put the blue cube behind the bowl earlier", means: null}
+  - {say: "did you move the red cube 5 cm left?", means: null}
+  - {say: "put the yellow cube in the bowl", means: null}
+  - {say: "Place the red cube on the plate.", means: null}
+  - {say: "move the spoon next to the bowl", means: null}
+  - {say: "set up layout 3", means: null}
+  - {say: "put the red ball behind the blue cube", means: null}
+  - {say: "swap the green cube and the mug", means: null}
+  - {say: "put the cube in the bowl", means: null}
+  - {say: "move it to the middle", means: null}
+  - {say: "put the red cube in the corner", means: null}
+  - {say: "put the red or the green cube on the blue cube", means: null}
+  - {say: "swap two of the cubes", means: null}
+  - {say: "put the blue cube over there", means: null}
+  - {say: "move the red cube to the left", means: null}
+  - {say: "shift the bowl back a bit", means: null}
+  - {say: "nudge the green cube slightly to the right", means: null}
+  - {say: "move the blue cube 5 cm", means: null}
+  - {say: "put the red cube in the bowl very slowly", means: null}
+  - {say: "place the green cube on the blue cube without touching the bowl", means: null}
+  - {say: "put the blue cube upside down on the red cube", means: null}
+  - {say: "Move the red cube to the middle and hold it there for 3 seconds.", means: null}
+  - {say: "put the green cube exactly 12 cm left of the bowl", means: null}
+  - {say: "put the red cube in the bowl using at most 2 N of grip force", means: null}
+  - {say: "Stack all three cubes with red at the base, then blue, then green.", means: [{objects: [red cube, blue cube, green cube], relation: stack}]}
+  - {say: "build me a tower out of the blue, green and red cubes, starting from the bottom", means: [{objects: [blue cube, green cube, red cube], relation: stack}]}
+  - {say: "stack the red cube and the blue cube", means: [{objects: [red cube, blue cube], relation: stack}]}
+  - {say: "stack green/blue/red please", means: [{objects: [green cube, blue cube, red cube], relation: stack}]}
+  - {say: "Stack the green cube on top of the blue cube.", means: [{objects: [green cube], relation: "on", references: [blue cube]}]}
+  - {say: "try to balance the blue cube on the red cube", means: [{objects: [blue cube], relation: "on", references: [red cube]}]}
+  - {say: "pick and place the green cube into the bowl", means: [{objects: [green cube], relation: in, references: [bowl]}]}
+  - {say: "take the red cube and the blue cube and put them in the bowl", means: [{objects: [red cube, blue cube], relation: in, references: [bowl]}]}
+pusher:
+  - {say: "push the red block to where the goal image shows it", means: [{objects: [red block]}]}
+  - {say: "Push everything into place as in the goal image.", means: [{}]}
+  - {say: "green block to goal", means: [{objects: [green block]}]}
+  - {say: "get the blue and red blocks to their target positions", means: [{objects: [blue block, red block]}]}
+  - {say: "Can you recreate the goal picture?", means: [{}]}
+  - {say: "slide the blue block to where it is in the goal image please", means: [{objects: [blue block]}]}
+  - {say: "Arrange the red block and the green block as shown.", means: [{objects: [red block, green block]}]}
+  - {say: "reach the goal", means: [{}]}
+  - {say: "put the green one where the picture has it", means: [{objects: [green block]}]}
+  - {say: "push the red block next to the blue block", means: [{objects: [red block], relation: next_to, references: [blue block]}]}
+  - {say: "Slide the green block beside the red block.", means: [{objects: [green block], relation: next_to, references: [red block]}]}
+  - {say: "blue next to green pls", means: [{objects: [blue block], relation: next_to, references: [green block]}]}
+  - {say: "could you nudge the red one over next to the green one?", means: [{objects: [red block], relation: next_to, references: [green block]}]}
+  - {say: "Move the blue block alongside the red block", means: [{objects: [blue block], relation: next_to, references: [red block]}]}
+  - {say: "get the green block near the blue block", means: [{objects: [green block], relation: next_to, references: [blue block]}]}
+  - {say: "push red and green next to blue", means: [{objects: [red block, green block], relation: next_to, references: [blue block]}]}
+  - {say: "I would like the blue block to end up next to the red block.", means: [{objects: [blue block], relation: next_to, references: [red block]}]}
+  - {say: "push the green block to the left of the red block", means: [{objects: [green block], relation: left_of, references: [red block]}]}
+  - {say: "blue left of red", means: [{objects: [blue block], relation: left_of, references: [red block]}]}
+  - {say: "Slide the red block over to the left side of the blue block.", means: [{objects: [red block], relation: left_of, references: [blue block]}]}
+  - {say: "Please put the blue block on the left of the green block", means: [{objects: [blue block], relation: left_of, references: [green block]}]}
+  - {say: "move the red one so that it is left of the green one", means: [{objects: [red block], relation: left_of, references: [green block]}]}
+  - {say: "ok now push green to blue's left", means: [{objects: [green block], relation: left_of, references: [blue block]}]}
+  - {say: "red block should be to the left of blue block", means: [{objects: [red block], relation: left_of, references: [blue block]}]}
+  - {say: "push the red block to the right of the green block", means: [{objects: [red block], relation: right_of, references: [green block]}]}
+  - {say: "green right of blue", means: [{objects: [green block], relation: right_of, references: [blue block]}]}
+  - {say: "Could you please slide the blue block to the right of the red block?", means: [{objects: [blue block], relation: right_of, references: [red block]}]}
+  - {say: "shove the green one to the right side of the red one", means: [{objects: [green block], relation: right_of, references: [red block]}]}
+  - {say: "Position the blue block immediately to the right of the green block.", means: [{objects: [blue block], relation: right_of, references: [green block]}]}
+  - {say: "i want red on the right of blue", means: [{objects: [red block], relation: right_of, references: [blue block]}]}
+  - {say: "move the green blok to the right of the red block", means: [{objects: [green block], relation: right_of, references: [red block]}]}
+  - {say: "push the blue block in front of the red block", means: [{objects: [blue block], relation: in_front_of, references: [red block]}]}
+  - {say: "red in front of green", means: [{objects: [red block], relation: in_front_of, references: [green block]}]}
+  - {say: "Slide the green block so it sits in front of the blue block.", means: [{objects: [green block], relation: in_front_of, references: [blue block]}]}
+  - {say: "hello, can you move the red block in front of the blue one", means: [{objects: [red block], relation: in_front_of, references: [blue block]}]}
+  - {say: "Place the blue block directly in front of the green block, thank you.", means: [{objects: [blue block], relation: in_front_of, references: [green block]}]}
+  - {say: "get green in front of red", means: [{objects: [green block], relation: in_front_of, references: [red block]}]}
+  - {say: "push the red and blue blocks in front of the green block", means: [{objects: [red block, blue block], relation: in_front_of, references: [green block]}]}
+  - {say: "the green block goes in front of the red block", means: [{objects: [green block], relation: in_front_of, references: [red block]}]}
+  - {say: "push the green block behind the blue block", means: [{objects: [green block], relation: behind, references: [blue block]}]}
+  - {say: "red behind green", means: [{objects: [red block], relation: behind, references: [green block]}]}
+  - {say: "Please slide the blue block behind the red block.", means: [{objects: [blue block], relation: behind, references: [red block]}]}
+  - {say: "tuck the red one behind the blue one", means: [{objects: [red block], relation: behind, references: [blue block]}]}
+  - {say: "Would you be so kind as to move the green block behind the red block?", means: [{objects: [green block], relation: behind, references: [red block]}]}
+  - {say: "move blue block round behind green block", means: [{objects: [blue block], relation: behind, references: [green block]}]}
+  - {say: "make sure the red block ends up behind the green block", means: [{objects: [red block], relation: behind, references: [green block]}]}
+  - {say: "Behind the blue block, put the green block.", means: [{objects: [green block], relation: behind, references: [blue block]}]}
+  - {say: "push the red block between the green block and the blue block", means: [{objects: [red block], relation: between, references: [green block, blue block]}]}
+  - {say: "Slide the green block in between the red and blue blocks.", means: [{objects: [green block], relation: between, references: [red block, blue block]}]}
+  - {say: "blue between red and green", means: [{objects: [blue block], relation: between, references: [red block, green block]}]}
+  - {say: "can you get the red one between the other two?", means: [{objects: [red block], relation: between, references: [green block, blue block]}]}
+  - {say: "Move the blue block midway between the green block and the red block.", means: [{objects: [blue block], relation: between, references: [green block, red block]}]}
+  - {say: "push green into the gap between blue and red", means: [{objects: [green block], relation: between, references: [blue block, red block]}]}
+  - {say: "please put the red block between the blue one and the green one", means: [{objects: [red block], relation: between, references: [blue block, green block]}]}
+  - {say: "green block between red block & blue block", means: [{objects: [green block], relation: between, references: [red block, blue block]}]}
+  - {say: "push the red block 5 cm to the right", means: [{objects: [red block], relation: right, distance_m: 0.05}]}
+  - {say: "Slide the blue block left by 12 cm.", means: [{objects: [blue block], relation: left, distance_m: 0.12}]}
+  - {say: "green back 30 mm", means: [{objects: [green block], relation: back, distance_m: 0.03}]}
+  - {say: "push the red block ten centimeters toward the front", means: [{objects: [red block], relation: front, distance_m: 0.1}]}
+  - {say: "move blue 0.15m right", means: [{objects: [blue block], relation: right, distance_m: 0.15}]}
+  - {say: "Could you scoot the green block one inch to the left?", means: [{objects: [green block], relation: left, distance_m: 0.0254}]}
+  - {say: "push the blue block 8 cm away from the camera", means: [{objects: [blue block], relation: back, distance_m: 0.08}]}
+  - {say: "shift all the blocks 4 cm to the left", means: [{objects: [red block, green block, blue block], relation: left, distance_m: 0.04}]}
+  - {say: "push the green block 2.5cm to the front please", means: [{objects: [green block], relation: front, distance_m: 0.025}]}
+  - {say: "rotate the blue block 30 degrees clockwise", means: [{objects: [blue block], relation: turn, angle_deg: -30}]}
+  - {say: "Turn the red block anticlockwise by 90 degrees.", means: [{objects: [red block], relation: turn, angle_deg: 90}]}
+  - {say: "green 45 deg cw", means: [{objects: [green block], relation: turn, angle_deg: -45}]}
+  - {say: "spin the blue one a quarter turn clockwise", means: [{objects: [blue block], relation: turn, angle_deg: -90}]}
+  - {say: "Please rotate the green block 15° counterclockwise", means: [{objects: [green block], relation: turn, angle_deg: 15}]}
+  - {say: "turn the red block 60 degrees to the right", means: [{objects: [red block], relation: turn, angle_deg: -60}]}
+  - {say: "rotate red block by 0.5 rad ccw", means: [{objects: [red block], relation: turn, angle_deg: 28.6479}]}
+  - {say: "can you give the green block a half turn anticlockwise", means: [{objects: [green block], relation: turn, angle_deg: 180}]}
+  - {say: "push the blue block to the middle", means: [{objects: [blue block], relation: middle}]}
+  - {say: "Slide the red block into the centre of the table.", means: [{objects: [red block], relation: middle}]}
+  - {say: "green to center", means: [{objects: [green block], relation: middle}]}
+  - {say: "could you get the blue one to the middle of the workspace", means: [{objects: [blue block], relation: middle}]}
+  - {say: "Centre the red block, please.", means: [{objects: [red block], relation: middle}]}
+  - {say: "the green block goes in the middle", means: [{objects: [green block], relation: middle}]}
+  - {say: "push the red block into the back left corner", means: [{objects: [red block], relation: back_left}]}
+  - {say: "Slide the green block to the front-right corner.", means: [{objects: [green block], relation: front_right}]}
+  - {say: "blue front left", means: [{objects: [blue block], relation: front_left}]}
+  - {say: "please push the blue block to the far right corner", means: [{objects: [blue block], relation: back_right}]}
+  - {say: "move the red block to the top right corner", means: [{objects: [red block], relation: back_right}]}
+  - {say: "Get the green block into the corner at the back left.", means: [{objects: [green block], relation: back_left}]}
+  - {say: "push red to the lower right corner of the table", means: [{objects: [red block], relation: front_right}]}
+  - {say: "can you send the green one to the left front corner", means: [{objects: [green block], relation: front_left}]}
+  - {say: "layout 2", means: [{goal: layout 2}]}
+  - {say: "Push the blocks into layout 2.", means: [{objects: [red block, green block, blue block], goal: layout 2}]}
+  - {say: "do the breakfast layout", means: [{goal: breakfast}]}
+  - {say: "restore breakfast please", means: [{goal: breakfast}]}
+  - {say: "push the green block to where it is in layout 2", means: [{objects: [green block], goal: layout 2}]}
+  - {say: "Could you make it look like 'layout 2'?", means: [{goal: layout 2}]}
+  - {say: "run saved goal breakfast", means: [{goal: breakfast}]}
+  - {say: "put the red block in its breakfast position", means: [{objects: [red block], goal: breakfast}]}
+  - {say: "swap the red and green blocks", means: [{objects: [red block, green block], relation: swap}]}
+  - {say: "Switch the blue block with the red block.", means: [{objects: [blue block, red block], relation: swap}]}
+  - {say: "swap green blue", means: [{objects: [green block, blue block], relation: swap}]}
+  - {say: "Can you make the red block and the blue block change places?", means: [{objects: [red block, blue block], relation: swap}]}
+  - {say: "interchange the green block and the red block", means: [{objects: [green block, red block], relation: swap}]}
+  - {say: "please swap the positions of the blue one and the green one", means: [{objects: [blue block, green block], relation: swap}]}
+  - {say: "have red and blue swap spots", means: [{objects: [red block, blue block], relation: swap}]}
+  - {say: "exchange the green block with the blue block", means: [{objects: [green block, blue block], relation: swap}]}
+  - {say: "line up the red block, the green block and the blue block", means: [{objects: [red block, green block, blue block], relation: line_up}]}
+  - {say: "Push the blocks into a row: green, red, blue.", means: [{objects: [green block, red block, blue block], relation: line_up}]}
+  - {say: "line up blue green red", means: [{objects: [blue block, green block, red block], relation: line_up}]}
+  - {say: "please line up everything", means: [{relation: line_up}]}
+  - {say: "form a line with red, blue and green, left to right", means: [{objects: [red block, blue block, green block], relation: line_up}]}
+  - {say: "Line the green and blue blocks up.", means: [{objects: [green block, blue block], relation: line_up}]}
+  - {say: "line them up from right to left: red, green, blue", means: [{objects: [blue block, green block, red block], relation: line_up}]}
+  - {say: "can you arrange blue, red and green in a straight line in that order", means: [{objects: [blue block, red block, green block], relation: line_up}]}
+  - {say: "push the red block to the middle and the blue block to the back right corner", means: [{objects: [red block], relation: middle}, {objects: [blue block], relation: back_right}]}
+  - {say: "green left of red and blue right of red", means: [{objects: [green block], relation: left_of, references: [red block]}, {objects: [blue block], relation: right_of, references: [red block]}]}
+  - {say: "Slide the red block 5 cm left and the green block 5 cm right.", means: [{objects: [red block], relation: left, distance_m: 0.05}, {objects: [green block], relation: right, distance_m: 0.05}]}
+  - {say: "turn the blue block 45 degrees clockwise and push the red block behind the green block", means: [{objects: [blue block], relation: turn, angle_deg: -45}, {objects: [red block], relation: behind, references: [green block]}]}
+  - {say: "please get the green block to its goal position and the red block to the front left corner", means: [{objects: [green block]}, {objects: [red block], relation: front_left}]}
+  - {say: "red to back left, green to back right and blue to the middle", means: [{objects: [red block], relation: back_left}, {objects: [green block], relation: back_right}, {objects: [blue block], relation: middle}]}
+  - {say: "Swap the blue and green blocks and move the red block back 3 cm", means: [{objects: [blue block, green block], relation: swap}, {objects: [red block], relation: back, distance_m: 0.03}]}
+  - {say: "could you push blue in front of green and red behind green", means: [{objects: [blue block], relation: in_front_of, references: [green block]}, {objects: [red block], relation: behind, references: [green block]}]}
+  - {say: "push the red block to the middle, then push the green block next to it", means: [{objects: [red block], relation: middle}, {objects: [green block], relation: next_to, references: [red block], then: true}]}
+  - {say: "First swap red and blue, then line up red, green and blue.", means: [{objects: [red block, blue block], relation: swap}, {objects: [red block, green block, blue block], relation: line_up, then: true}]}
+  - {say: "move the blue block 10 cm right then 5 cm back", means: [{objects: [blue block], relation: right, distance_m: 0.1}, {objects: [blue block], relation: back, distance_m: 0.05, then: true}]}
+  - {say: "rotate green 90 deg clockwise and then slide it to the front right corner", means: [{objects: [green block], relation: turn, angle_deg: -90}, {objects: [green block], relation: front_right, then: true}]}
+  - {say: "Do layout 2, then push the red block 3 cm to the left.", means: [{goal: layout 2}, {objects: [red block], relation: left, distance_m: 0.03, then: true}]}
+  - {say: "blue to the back left corner, then green to the front right corner, then red between them", means: [{objects: [blue block], relation: back_left}, {objects: [green block], relation: front_right, then: true}, {objects: [red block], relation: between, references: [blue block, green block], then: true}]}
+  - {say: "Push the green block behind the red block. After that, push the blue block to the centre.", means: [{objects: [green block], relation: behind, references: [red block]}, {objects: [blue block], relation: middle, then: true}]}
+  - {say: "please push red left of blue and then match the goal image", means: [{objects: [red block], relation: left_of, references: [blue block]}, {then: true}]}
+  - {say: "put the red block on the blue block", means: null}
+  - {say: "Place the green block on top of the red block.", means: null}
+  - {say: "stack red, green, blue", means: null}
+  - {say: "push the blue block to the middle and then put the green block on it", means: null}
+  - {say: "blue onto green please", means: null}
+  - {say: "don't push the green block to the middle", means: null}
+  - {say: "the red block must not be next to the blue block", means: null}
+  - {say: "stop pushing the blue block to the left", means: null}
+  - {say: "if the red block is in the corner, push it to the middle", means: null}
+  - {say: "once I leave, swap the green and blue blocks", means: null}
+  - {say: "line up the blocks later", means: null}
+  - {say: "push blue 5 cm left as soon as the light turns green", means: null}
+  - {say: "is the green block left of the red block?", means: null}
+  - {say: "How far is the blue block from the middle?", means: null}
+  - {say: "someone swapped the red and green blocks", means: null}
+  - {say: "why did you turn the red block 90 degrees clockwise", means: null}
+  - {say: "push the red block into the bowl", means: null}
+  - {say: "slide the orange block to the middle", means: null}
+  - {say: "push the green block next to the wall charger", means: null}
+  - {say: "go to the dinner layout", means: null}
+  - {say: "push the block to the back left corner", means: null}
+  - {say: "push the red block next to the other one", means: null}
+  - {say: "move the green block to one of the front corners", means: null}
+  - {say: "push the blue block right", means: null}
+  - {say: "slide the red block a little towards the front", means: null}
+  - {say: "rotate the green block a bit", means: null}
+  - {say: "push the red block to the middle at 2 cm/s", means: null}
+  - {say: "push the blue block behind the green block along a curved path", means: null}
+  - {say: "swap red and green in under ten seconds", means: null}
+  - {say: "push the green block 5 cm left while keeping the pusher away from the red block", means: null}
+  - {say: "push the green block to the right of the blue block, cheers", means: [{objects: [green block], relation: right_of, references: [blue block]}]}
+  - {say: "Now slide the blue block until it is left of the red block.", means: [{objects: [blue block], relation: left_of, references: [red block]}]}
+  - {say: "move the red block to the exact center of the table", means: [{objects: [red block], relation: middle}]}
+  - {say: "Good morning, please push the green block into the middle.", means: [{objects: [green block], relation: middle}]}

@@ -33,9 +33,16 @@ class Play:
     """`actions` yields joint commands (6,) for ever, and `moves` lists the moves begun so far."""
 
     def __init__(
-        self, data: mujoco.MjData, blocks: Sequence[Block], leader: Leader, park: Array, rng: np.random.Generator
+        self,
+        data: mujoco.MjData,
+        blocks: Sequence[Block],
+        leader: Leader,
+        park: Array,
+        rng: np.random.Generator,
+        untouched: Sequence[Block] = (),
     ) -> None:
         self._data, self._blocks, self._leader, self._park, self._rng = data, blocks, leader, park, rng
+        self._played = [block for block in blocks if block not in untouched]
         self.moves: list[Move] = []
 
     def actions(self) -> Iterator[Array]:
@@ -54,7 +61,7 @@ class Play:
 
     def _choose(self) -> tuple[Block, Move] | None:
         rng = self._rng
-        free = [block for block in self._blocks if self._can_take(block)]
+        free = [block for block in self._played if self._can_take(block)]
         if not free:
             return None
         block = free[rng.integers(len(free))]

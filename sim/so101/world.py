@@ -34,6 +34,7 @@ class SO101(gymnasium.Env[Pictures, Array]):
     time_limit_s = 90.0
     workspace_m = WORKSPACE_M
     blocks: ClassVar[tuple[Block, ...]] = CUBES
+    untouched: ClassVar[tuple[Block, ...]] = ()  # those of them that play leaves alone
     viewpoints: ClassVar[Mapping[str, Viewpoint]] = VIEWPOINTS
     offsets: ClassVar[Array] = np.radians([1.4, -1.7, 2.0, -1.1, 1.6, -0.8])  # of the calibration, in every episode
 
@@ -89,7 +90,7 @@ class SO101(gymnasium.Env[Pictures, Array]):
         self._arrange(start, PARKED if options.get("parked") else raised)
         self.advance(self.servos.commanded(), SETTLE_S)
         leader = Leader(self.data, self.servos.commanded(), self.rng, self.action_spec.step_s)
-        self.play = Play(self.data, self.blocks, leader, PARKED, self.rng)
+        self.play = Play(self.data, self.blocks, leader, PARKED, self.rng, self.untouched)
         self._actions: Iterator[Array] = self.play.actions()
         return self.observe(), self.info() | extra
 
