@@ -40,8 +40,8 @@ def recorded(shade, noise=2.0):
     return fit_view(samples, read_manifest("cube"), aspect=1)
 
 
-def watcher(view):
-    lookalikes = Lookalikes(view, Palette(view.colours, view.owners))
+def watcher(view, is_goal=False):
+    lookalikes = Lookalikes(view, Palette(view.colours, view.owners), is_goal)
 
     def look(image, place=None, gain=None):
         is_painted = (lookalikes.remove(image, {0: place}, Frame(image, image, gain=gain)) != image).any()
@@ -62,6 +62,12 @@ def test_a_flat_patch_of_a_shaded_objects_colour_and_outline_is_not_the_object()
 def test_a_flat_patch_stays_ruled_out_while_it_is_half_covered():
     look, flat = watcher(recorded(0.7)), (60, 60, 0.85 * RED, 1)
     assert look(table(flat)) == look(table(flat, (60, 65, BLUE, 1))) == "absent"
+
+
+def test_in_a_goal_image_only_a_flat_patch_in_the_open_is_ruled_out():
+    flat, finger = (60, 60, 0.85 * RED, 1), (60, 72, BLUE, 1)
+    assert watcher(recorded(0.7), is_goal=True)(table(flat, noise=0)) == "absent"
+    assert watcher(recorded(0.7), is_goal=True)(table(flat, finger, noise=0)) == "one"
 
 
 def test_shading_that_was_clipped_away_is_not_asked_for():
@@ -149,6 +155,18 @@ def test_an_arm_that_hides_its_base_and_resembles_it_is_no_moved_camera():
     ):
         (registration := Registration(it, 96)).correct(image)
         assert registration.motion.any() == is_moved
+
+
+@pytest.mark.parametrize("degrees", [0, 3, -12])
+def test_without_landmarks_a_moving_rail_shows_the_cameras_turn(degrees):
+    def scene(row, degrees=0):
+        image = cv2.line(np.full((192, 192, 3), 190, np.uint8), (0, row), (191, row), (90, 90, 90), 4)
+        turn = cv2.getRotationMatrix2D((96, 96), -degrees, 1)
+        return cv2.warpAffine(image, turn, (192, 192), borderMode=cv2.BORDER_REPLICATE)
+
+    view = fit_view([Sample(scene(row), {}) for row in range(20, 120, 5)], read_manifest("cube"), aspect=1)
+    (registration := Registration(view, 96)).correct(scene(60, degrees))
+    np.testing.assert_allclose(np.degrees(registration.motion), [0, 0, degrees, 0], atol=0.8)
 
 
 def test_training_advises_markers_for_a_bare_background():

@@ -13,6 +13,7 @@ from configwm_core.model.manifest import Manifest
 from configwm_core.model.view import OTHER, View, write_views
 from configwm_core.perception.landmarks import SIDE, Landmarks, soften
 from configwm_core.perception.lookalikes import WHOLE, Lookalikes, Palette, blobs
+from configwm_core.perception.rail import learn_rail
 from configwm_core.perception.registration import BETTER
 from configwm_core.pixels import shrink
 
@@ -80,6 +81,8 @@ def fit_view(samples: list[Sample], manifest: Manifest, aspect: float) -> View:
             view, least_match=is_spread * LEAST_MATCH * np.min(matches), good_match=GOOD_MATCH * np.median(matches)
         )
         view = replace(view, false_match=_false_match(landmarks, softened, view))
+    else:
+        view = replace(view, rail=learn_rail(pictures, aspect))
     view = replace(view, outlines=_outlines(view, pictures, samples))
     return replace(view, relief=_relief(view, pictures, samples))
 

@@ -23,6 +23,7 @@ class View:
     outlines: Array  # (K, 2, 2) the least and most area and sprawl of each object; nan if colour does not identify it
     relief: Array | None = None  # (K,) the least by which each object's brightness varies; 0 if it may look flat
     false_match: Array | None = None  # () the best match of a wrong motion, as when the arm resembles its base
+    rail: Array | None = None  # () without landmarks: the direction that the longest straight edge always has
 
     @property
     def is_bare(self) -> bool:

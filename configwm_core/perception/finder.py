@@ -15,9 +15,9 @@ class Finder:
         self.has_robot = any(part.role == "robot" for part in model.manifest.parts)
         self.palette = Palette(model.views[0].colours, model.views[0].owners) if model.views else None
 
-    def lookalikes(self) -> Lookalikes | None:
+    def lookalikes(self, is_goal: bool = False) -> Lookalikes | None:
         """For a new task or picture."""
-        return Lookalikes(self._model.views[0], self.palette) if self.palette else None
+        return Lookalikes(self._model.views[0], self.palette, is_goal) if self.palette else None
 
     def find(self, frame: Frame, query: Query, lookalikes: Lookalikes | None, place: Array | None) -> tuple[Sight, str]:
         """The sight of the object, which is at `place` if it is being followed; and what a low presence means."""

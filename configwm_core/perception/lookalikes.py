@@ -105,10 +105,10 @@ def blobs(owners: Array, index: int, least_area: float) -> list[Blob]:
 
 
 class Lookalikes:
-    """For one camera and one task."""
+    """For one camera, and one task or goal image."""
 
-    def __init__(self, view: View, palette: Palette) -> None:
-        self._palette, self._background = palette, view.background
+    def __init__(self, view: View, palette: Palette, is_goal: bool = False) -> None:
+        self._palette, self._background, self._is_goal = palette, view.background, is_goal
         self._outlines = {index: it.tolist() for index, it in enumerate(view.outlines) if np.isfinite(it).all()}
         self._relief = np.zeros(len(view.outlines)) if view.relief is None else view.relief
         self._ruled_out: dict[int, list[Array]] = {}  # where each object's look-alikes were last seen
@@ -171,7 +171,8 @@ class Lookalikes:
         relief, least = blob.relief(frame.pixels, frame.gain), self._outlines[index][0][0]
         if math.isnan(relief) or blob.area < WHOLE * least:
             return was_flat
-        if relief >= self._relief[index]:
+        # Fingers may leave one face of an object in view, and a goal image gets no second look.
+        if relief >= self._relief[index] or (self._is_goal and not blob.is_in_the_open(frame.pixels, self._background)):
             return False
         image = shrink(frame.image, 2 * blob.side)  # may show a narrow face that the model's pixels do not
         finer = blobs(self._palette(image), index, SPECK * least)

@@ -9,6 +9,7 @@ from configwm_core.arrays import Array, Image
 from configwm_core.model.view import View
 from configwm_core.perception.landmarks import REACH, Landmarks, matrices, move, sample
 from configwm_core.perception.light import Relighting, measure_gain, overexposure
+from configwm_core.perception.rail import SAME_DIRECTION, rail_turn
 from configwm_core.pixels import shrink
 from configwm_core.scene import Frame
 
@@ -75,6 +76,10 @@ class Registration:
         self._meter(pixels)
         if self._landmarks:
             self._align(self._landmarks, self._landmarks.prepare(pixels), careful)
+        elif careful and self._view.rail is not None:
+            turn = rail_turn(pixels, float(self._view.aspect), float(self._view.rail))
+            if turn is not None and abs(turn - self.motion[2]) >= SAME_DIRECTION:
+                self.motion = np.array([0, 0, turn, 0])
         has_moved = (self.motion != before).any()
         if has_moved:
             self._meter(pixels)

@@ -54,7 +54,7 @@ class Steering:
         resolved = self._language.embed(request.clauses, request.text)
         ((goal, frames),) = request.pictures.items()
         picture = next(iter(frames.values()))
-        sight, missing = self.find(picture, resolved, self.finder.lookalikes(), None)
+        sight, missing = self.find(picture, resolved, self.finder.lookalikes(is_goal=True), None)
         if sight.presence < FOUND:
             raise Refusal(Status.TARGET_LOST, f"{picture_name(goal)} {missing}")
         if grasp := self._grasps.get(self._memories[resolved.name]):
