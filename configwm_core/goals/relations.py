@@ -15,7 +15,7 @@ from configwm_core.scene import Entity
 SIDES = {"left_of": "left", "right_of": "right", "in_front_of": "front", "behind": "back", "row": "right"}
 OPEN = (*SIDES, *REGIONS, "next_to", "between", "in", "anywhere")  # these leave a choice of place
 CONE = math.tan(math.radians(25))  # to each side of a direction
-MIDDLE, CORNER = 0.1, 0.17  # their radii, as shares of the workspace's size
+MIDDLE, CORNER = 0.07, 0.12  # their radii, as shares of the workspace's size
 NEAR = 1.4  # the widest gap of "next to", in the room that the tool needs
 # In widths of the object that is placed:
 ALIGNED, ROW_GAP = 0.2, 2.0
