@@ -105,6 +105,7 @@ class Landmarks:
             shape = (20, *best.shape)
             steps = rng.normal(0, spread * self._step, shape) * free * (rng.random(shape) < 0.7)
             motions = np.vstack([best, *(best + steps)])
+            motions[:, 3] = motions[:, 3].clip(-REACH[3], REACH[3])  # shrunk further, an arm passes for its base
         motions = self._about_middle(motions)
         return motions[self.match(soft, motions).argmax()]
 
