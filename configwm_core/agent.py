@@ -130,7 +130,7 @@ class Agent:
         self._running, self.status, self.reason = None, Status.IDLE, "no task"
         clauses = self.understand(query)
         if at is not None:
-            point = at if isinstance(at, Point) else validate(Point, {"pixel": at}, "'at'")
+            point = at if isinstance(at, Point) else validate(Point, {"pixel": np.ravel(at).tolist()}, "'at'")
             clauses = self.understand(with_point(clauses, point))
         if needs_point(clauses):
             raise InputError("this task needs a point: give one as 'at', or say where the object goes")

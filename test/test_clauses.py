@@ -18,7 +18,7 @@ from configwm_core.goals.clause import (
     with_point,
 )
 from configwm_core.goals.sentence import sentence
-from configwm_core.model.language import MAX_QUERY_CHARS, Language
+from configwm_core.model.language import MAX_QUERY_CHARS, MAX_QUERY_WORDS, Language
 from configwm_core.model.manifest import locate
 
 NAMES = RED, GREEN, BLUE, BOWL = "red cube", "green cube", "blue cube", "bowl"
@@ -125,6 +125,9 @@ def test_what_is_unclear_is_refused(arm, text, reason):
 def test_the_longest_query_is_read(arm):
     text = ", then ".join(["put the red cube to the left of the bowl and the green one 5 cm to the right"] * 6)
     assert len(text) > 0.95 * MAX_QUERY_CHARS and len(arm.understand(text)) == 12
+    assert arm.understand("can you move red" + "?" * (MAX_QUERY_WORDS - 4))
+    with pytest.raises(UnknownQuery, match="150 words"):
+        arm.understand("can you move red" + "?" * 400)
 
 
 def test_saved_goals_may_come_and_go():

@@ -22,7 +22,7 @@ from configwm_core.model.wording import Wording, Words, goal_phrases, words
 from configwm_core.settings import validate
 
 PHRASES = ("the {}", "{}", "move the {}", "push the {}")  # models are trained on these, in this order
-MAX_QUERY_CHARS = 500
+MAX_QUERY_CHARS, MAX_QUERY_WORDS = 500, 150  # commas and symbols count as words
 SHOWN_CHARS = 200  # of a query that a refusal repeats
 
 
@@ -83,6 +83,8 @@ class Language:
             raise UnknownQuery(f"is over the limit of {MAX_QUERY_CHARS} characters")
         if not (said := words(text)):
             raise UnknownQuery("is empty")
+        if len(said) > MAX_QUERY_WORDS:
+            raise UnknownQuery(f"is over the limit of {MAX_QUERY_WORDS} words")
         if said in self._usual:
             return Reading((Clause(objects=(self._usual[said][0],)),), False)
         *earlier, last = dict.fromkeys(map(tuple, self._markings(said)))
@@ -130,7 +132,7 @@ class Language:
         """Of one object, said as in a query."""
         if text in self.objects:
             return text
-        if said := words(text):
+        if 0 < len(said := words(text)) <= MAX_QUERY_WORDS:
             with suppress(UnknownQuery):
                 return Mentions(self._wording, ()).one(parse(self._wording.spans(said, {}), "object")[0])
         raise UnknownQuery(f"has {text!r}, which is not one known object")
