@@ -216,3 +216,8 @@ def test_wrong_wiring_is_a_fault_that_names_the_channel(world, obey, fault):
     plans = run(env, agent, obey=obey)
     assert plans[-1].status is Status.FAULT and fault in plans[-1].reason and plans[-1].resting
     assert (len(plans) - 1) * env.action_spec.step_s <= 1.5
+
+
+def test_before_a_bare_background_a_robot_that_looks_strange_has_not_arrived():
+    last = run(*begin("cube")[:2], see=moved(0.1))[-1]
+    assert last.status is Status.STALLED and "the camera may have moved" in last.reason

@@ -16,6 +16,7 @@ from configwm_core.perception.finder import Finder
 from configwm_core.perception.goal_bias import ERROR_LEFT, GoalBias
 from configwm_core.perception.lookalikes import Lookalikes
 from configwm_core.perception.manifold import Manifold
+from configwm_core.perception.posture import MOVED, Postures
 from configwm_core.perception.state_filter import StateFilter, shift
 from configwm_core.perception.visibility import FOUND, VisibilityMonitor
 from configwm_core.perception.wiring import WiringMonitor
@@ -62,11 +63,25 @@ class Steering:
         planner = self._planner(resolved.name, sight.state, rng)
         return SteeringTask(self, resolved, sight, planner, self._goal_bias(picture, resolved, sight))
 
-    def find(self, frame: Frame, query: Query, lookalikes: Lookalikes | None, place: Array | None) -> tuple[Sight, str]:
-        """As `Finder.find`, with the state where the memory allows it."""
+    def find(
+        self,
+        frame: Frame,
+        query: Query,
+        lookalikes: Lookalikes | None,
+        place: Array | None,
+        postures: Postures | None = None,
+    ) -> tuple[Sight, str]:
+        """As `Finder.find`, with the state where the memory allows it. `postures` get the state as it was read."""
         sight, missing = self.finder.find(frame, query, lookalikes, place)
+        if postures:
+            postures.add(sight)
         manifold = self._manifolds.get(self._memories[query.name])
         return manifold.project(sight) if manifold else sight, missing
+
+    def postures(self, name: str, goal: Sight) -> Postures | None:
+        """Only where no landmarks show the camera's motion."""
+        is_bare = any(view.is_bare for view in self.model.views)
+        return Postures(self._memories[name], self.model.manifest.parts, goal) if is_bare else None
 
     def warm_up(self) -> None:
         manifest = self.model.manifest
@@ -114,7 +129,7 @@ class SteeringTask:
         spread = goal.spread * (ERROR_LEFT if bias else 1)
         self._goal_std = float(np.linalg.norm(spread * self._term.scale))  # in tolerances
         self._visibility = VisibilityMonitor(family.model, family.settings.covered_s)
-        self._lookalikes = family.finder.lookalikes()
+        self._lookalikes, self._postures = family.finder.lookalikes(), family.postures(query.name, goal)
         self._wiring = WiringMonitor(family.model) if self._manifest.family == "compact" else None
         self._sight: Sight | None = None
         self._history: History
@@ -135,7 +150,7 @@ class SteeringTask:
             else None
         )
         frame = next(iter(observation.frames.values()))
-        self._sight, missing = self._family.find(frame, self._query, self._lookalikes, place)
+        self._sight, missing = self._family.find(frame, self._query, self._lookalikes, place, self._postures)
         if self._bias:
             self._sight = self._bias.apply(frame, self._sight)
         self._visibility.update(self._sight, observation.applied, steps)
@@ -154,6 +169,9 @@ class SteeringTask:
         is_near = self._is_near(history.states[-1], leeway, idle_s)
         if is_near and self._goal_std >= self._arrival.near_miss:
             self.obstacle = f"the goal image hides too much of the {self._query.name} or the robot to confirm arrival"
+        if is_near and was_resting and self._postures and self._postures.are_strange():
+            self.obstacle = MOVED
+            return False
         if was_resting or not is_near:
             return is_near
         # It must also stay: an arm that sweeps through the goal has not arrived.
