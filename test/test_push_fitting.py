@@ -57,7 +57,9 @@ def test_the_plane_and_the_lag_are_found_under_a_slanted_camera(takes_positions)
 def test_an_outline_gives_its_symmetry_and_each_masks_yaw(name, symmetry):
     rng = np.random.default_rng(0)
     places, yaws = rng.uniform(-0.4, 0.4, (60, 2)) @ [1, 1j], rng.uniform(-np.pi, np.pi, 60)
-    masks = np.array([mask_of(place + CORNERS[name] * np.exp(1j * yaw)) for place, yaw in zip(places, yaws, strict=True)])
+    masks = np.array(
+        [mask_of(place + CORNERS[name] * np.exp(1j * yaw)) for place, yaw in zip(places, yaws, strict=True)]
+    )
     outline = Outline.fit(masks, np.linalg.inv(CAMERA))
     offsets = outline(masks)[:, 2:] @ [1, 1j] * np.exp(-1j * symmetry * yaws)
     assert outline.symmetry == symmetry

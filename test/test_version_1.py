@@ -16,7 +16,7 @@ from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
 from configwm_core.learn import train as training
 from configwm_core.learn.label.marks import Marks
-from configwm_core.model.manifest import locate, read_manifest
+from configwm_core.model.manifest import read_manifest
 from configwm_core.robot.choice import choose_robot
 from configwm_core.robot.description import Robot, load_robot
 from configwm_core.settings import override, read_yaml
@@ -107,12 +107,8 @@ def test_a_robot_file_means_what_it_did(path):
         assert entry.items() <= axis.model_dump().items()
 
 
-def test_a_model_reaches_a_saved_goal_with_an_old_robot_file(tmp_path):
-    """The shipped model has gained a view and a pushing fit, and its other files are those that were released."""
-    model = shutil.copytree(
-        locate("push_t"), tmp_path / "model", ignore=shutil.ignore_patterns("view.npz", "push.json")
-    )
-    shutil.copy(SAMPLES / "push_t.manifest.json", model / "manifest.json")
+def test_a_model_reaches_a_saved_goal_with_an_old_robot_file():
+    model = SAMPLES / "model"
     assert read_manifest(model).format_version == 1
     agent = Agent.load(model, robot=choose_robot(str(SAMPLES / "robots/simulator.yaml"), str(model)))
     env = make("push_t")

@@ -32,7 +32,6 @@ class Shape(Settings):
     outline: tuple[Pair, ...]  # in the object's frame, from its centroid
     radius: PositiveFloat  # of gyration
     symmetry: NonNegativeInt  # it looks the same this many times in a turn; 0 if it is round
-    readout: tuple[Pair, ...] = ()  # from the `monomials` of its state to the cosine and sine of `symmetry` times its yaw
     contact: Contact
 
 
@@ -69,13 +68,8 @@ def to_plane(plane: Array, points: Array) -> Array:
 
 
 def to_pairs(places: Array | complex) -> Array:
-    return np.stack([np.real(places), np.imag(places)], -1)
-
-
-def monomials(states: Array) -> Array:
-    """The products (..., (D + 1)^2) of up to two dimensions of `states` (..., D)."""
-    padded = np.concatenate([np.ones((*states.shape[:-1], 1)), states], -1)
-    return (padded[..., :, None] * padded[..., None, :]).reshape(*states.shape[:-1], -1)
+    array = np.asarray(places)
+    return np.stack([array.real, array.imag], -1)
 
 
 def read_push_fit(folder: Path) -> PushFit:

@@ -52,7 +52,7 @@ class Pusher:
 def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) -> Pusher:
     """`unit_m` is the metres, or metres a second, in an action of 1, if its unit does not say."""
     channel, points = spec.channels[0], [centroids(play.robot) for play in plays]
-    is_seen = [play.robot.any((1, 2)) for play in plays]
+    is_seen: list[Any] = [play.robot.any((1, 2)) for play in plays]
     is_idle = [np.all([_steps(centroids(it) @ [1, 1j]) < STILL for it in play.objects.values()], 0) for play in plays]
     is_free = [seen & idle for seen, idle in zip(is_seen, is_idle, strict=True)]
     plane, servo, robot_miss = fit_plane(points, [play.actions for play in plays], is_free, channel.is_held)
@@ -65,7 +65,10 @@ def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) ->
     outlines, shapes, stretches = [], [], []
     for kind in range(max(kinds.values()) + 1):
         own = [
-            (index, masks) for index, play in enumerate(plays) for name, masks in play.objects.items() if kinds[name] == kind
+            (index, masks)
+            for index, play in enumerate(plays)
+            for name, masks in play.objects.items()
+            if kinds[name] == kind
         ]
         outlines.append(outline := Outline.fit(_sample([masks for _, masks in own]), plane))
         shapes.append(_rough_shape(outline, standoff))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from configwm_core.arrays import Array
-from configwm_core.model.push_fit import Contact, Shape, monomials, to_plane
+from configwm_core.model.push_fit import Contact, Shape, to_plane
 
 CELLS, SPAN = 384, 4.0  # of the distance field, and how far it reaches from the centre in radii of gyration
 RIM_POINTS = 24
@@ -26,6 +26,10 @@ class Pose:
     def to_own(self, places: Array) -> Array:
         return (places - self.place) * np.conj(self.heading)
 
+    def then(self, change: "Pose") -> "Pose":
+        """After a change that is given in its own frame."""
+        return Pose(self.to_world(change.place), self.heading * change.heading)
+
     def __getitem__(self, index: object) -> "Pose":
         return Pose(self.place[index], self.heading[index])  # type: ignore[call-overload]
 
@@ -43,17 +47,16 @@ class Body:
         self.cell = 2 * SPAN * shape.radius / CELLS
         self.field = _distance_field(self.outline / self.cell + CELLS / 2 * (1 + 1j)) * np.float32(self.cell)
         row, column = divmod(self.field.argmin(), CELLS)
-        core = self.cell * complex(column - CELLS / 2, row - CELLS / 2)  # or two outlines that coincide would just touch
+        core = self.cell * complex(
+            column - CELLS / 2, row - CELLS / 2
+        )  # or two outlines that coincide would just touch
         self.rim = np.append(evenly(self.outline, RIM_POINTS), core)
         down, across = np.gradient(cv2.GaussianBlur(self.field, (0, 0), 1.5))
         self._inwards = -np.exp(1j * np.arctan2(down, across))
-        self._readout = np.reshape(shape.readout, (-1, 2)) @ [1, 1j]
 
     def read(self, plane: Array, states: Array) -> Pose:
         """From an object's states (..., 4): its place in the picture, and a multiple of its yaw as cosine and sine."""
         yaw = np.arctan2(states[..., 3], states[..., 2]) / max(self.symmetry, 1)
-        if len(self._readout):
-            yaw = np.angle(monomials(states) @ self._readout)
         return Pose(to_plane(plane, states[..., :2]), np.exp(1j * yaw))
 
     def gaps(self, pose: Pose, places: Array) -> Array:

@@ -7,18 +7,20 @@ import numpy as np
 from configwm_core.arrays import Array
 from configwm_core.model.push_fit import PushFit
 from configwm_core.planning.push.body import Body, Pose
-from configwm_core.planning.push.grid import gaps
-from configwm_core.planning.push.search import MARGIN, Stroke, P
+from configwm_core.planning.push.grid import MARGIN, gaps
+from configwm_core.planning.push.search import Stroke
 from configwm_core.planning.push.strokes import RUN_UP
 from configwm_core.planning.push.tracker import Tracked, Tracker
 
 Motion = Iterator[complex]
 
 LOOK_AHEAD, SAMPLES = 12, np.linspace(0, 1, 9)[1:]  # places of a route, and shares of the way to each
-THERE = 0.06  # radii of gyration
-DISPLACED = P('DISP',0.3)
-OFF_COURSE = 0.6  # of the same, or of a stroke's motion: an object that is this far from its way is planned for anew
-OVERRUN = 1.15  # of a stroke's length
+THERE, FINE = 0.06, 0.04  # radii of gyration, as are the next five: near enough to a route's end, and a stroke's
+LAGGING = 0.3  # by which the robot may be behind its commands when a stroke begins
+DISPLACED = 0.3  # an object that has moved this far before a stroke is planned for anew
+OFF_COURSE = 0.6  # and so is one that gets this far from its way
+OVERRUN = 0.25  # past a stroke's end, if the object has not moved as it should
+NUDGE = 0.2  # a stroke that moves it less
 LATE = 3  # times the steps that a motion should take, and then some
 
 
@@ -64,14 +66,15 @@ class Driver:
             is_clear[:2] = True
             chosen = np.flatnonzero(is_clear)[-1]
             way = ways[chosen, -1]
-            roomy = P('ROOMY',3) * max(room[chosen].min(), P('RMIN',0.7) * margin) / (fit.servo.lag + 0.3)
-            yield way * min(1, min(fit.speed, roomy) / (abs(way) + 1e-9))
+            ahead = room[chosen, np.abs(ways[chosen]) < fit.speed + abs(way) / len(SAMPLES)].mean()
+            careful = 3 * max(ahead, 0.7 * margin) / (fit.servo.lag + 0.3)  # its lag cuts corners
+            yield way * min(1, min(fit.speed, careful) / (abs(way) + 1e-9))
 
     def _approach(self, route: Array, body: Body) -> Motion:
         """A robot that lags far behind would cut the corner into the stroke."""
         yield from self.follow(route, body)
         deadline = self.steps + LATE * self._fit.servo.lag + 2
-        while abs(self.rest - self._tracker.robot) > P('SETTLE',0.3) * body.radius and self.steps < deadline:
+        while abs(self.rest - self._tracker.robot) > LAGGING * body.radius and self.steps < deadline:
             yield route[-1] - self.rest
 
     def _push(self, stroke: Stroke, tracked: Tracked) -> Motion:
@@ -79,19 +82,24 @@ class Driver:
         fit, body, start = self._fit, tracked.body, stroke.route[-1]
         if abs(start - self.rest) > DISPLACED * body.radius:
             return
-        deadline = self.steps + LATE * stroke.length / fit.push_speed + 5
         meant = _change(body, stroke.before, stroke.after)
-        size, touching = np.linalg.norm(meant), stroke.length - RUN_UP * body.radius
+        is_nudge = np.linalg.norm(meant) < NUDGE * body.radius
+        touching, longest = stroke.length - RUN_UP * body.radius, stroke.length + OVERRUN * body.radius
+        deadline = self.steps + LATE * (stroke.length / fit.push_speed + 2 * fit.servo.lag) + 3
         while self.steps < deadline:
             gone, pose = (self.rest - start) / stroke.direction, self.pose(tracked)
             change = _change(body, stroke.before, pose)
-            share = change @ meant / (size**2 + 1e-12)
+            share = change @ meant / (meant @ meant + 1e-12)
             gap = float(body.gaps(pose, np.array(self.rest))) - body.contact.standoff
-            left = (1 - share) * touching + (max(gap, 0) if share < 0.5 else 0)
-            left = min(left, OVERRUN * stroke.length + P('XTRA',0.1) * body.radius - gone.real)
-            if left < P('LEFT',0.03) * body.radius + 0.02 * touching or np.linalg.norm(change - share * meant) > OFF_COURSE * body.radius:
+            left = min((1 - share) * touching + (max(gap, 0) if share < 0.5 else 0), longest - gone.real)
+            if np.linalg.norm(change - share * meant) > OFF_COURSE * body.radius:
                 return
-            yield complex(min(left, fit.push_speed), np.clip(-gone.imag, -left, left) / 2) * stroke.direction
+            if left > min(FINE * body.radius, touching / 3):
+                yield complex(min(left, fit.push_speed), np.clip(-gone.imag, -left, left) / 2) * stroke.direction
+            elif is_nudge and abs(self.rest - self._tracker.robot) > FINE * body.radius / 2:
+                yield 0  # only the frames can tell whether so small a stroke has touched
+            else:
+                return
 
 
 def _change(body: Body, before: Pose, after: Pose) -> Array:

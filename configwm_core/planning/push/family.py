@@ -14,7 +14,6 @@ from configwm_core.planning.push.body import pose_at
 from configwm_core.planning.push.eyes import Eyes
 from configwm_core.planning.push.grid import Grid
 from configwm_core.planning.push.search import Search
-from configwm_core.planning.push.strokes import Strokes
 from configwm_core.planning.push.table import PushTable
 from configwm_core.planning.push.task import PushTask
 from configwm_core.planning.push.tracker import Reading
@@ -30,8 +29,8 @@ class Pushing:
         self.model, self.settings, self._language, self.finder = model, settings, language, Finder(model)
         fit = read_push_fit(model.folder)
         self.table, self.grid = PushTable(fit, settings.push.tolerance), Grid(fit)
-        strokes = {body: Strokes(body) for body in set(self.table.bodies.values())}
-        self.strokes = {name: strokes[body] for name, body in self.table.bodies.items()}
+        searches = {body: Search(fit, self.grid, body) for body in set(self.table.bodies.values())}
+        self.searches = {name: searches[body] for name, body in self.table.bodies.items()}
         self.queries = {name: Query(name, language.embeddings(name)[0]) for name in model.manifest.objects}
 
     def encode(self, frame: Frame, query: str) -> Array:
@@ -40,7 +39,8 @@ class Pushing:
     def begin(self, request: Request, rng: np.random.Generator) -> PushTask:
         readings = {goal: self._read(goal, request) for goal in request.pictures}
         shown = {
-            goal: {name: self.table.posed(name, it.pose) for name, it in found.items()} for goal, found in readings.items()
+            goal: {name: self.table.posed(name, it.pose) for name, it in found.items()}
+            for goal, found in readings.items()
         }
         agenda, pictured = Agenda(request, self.table, shown), readings[""] if request.is_plain else None
         ends_as_pictured = len(agenda.names) == 1 and self.settings.arrival.robot_tolerance
@@ -50,9 +50,8 @@ class Pushing:
     def warm_up(self) -> None:
         name, side = self.model.manifest.objects[0], self.model.manifest.image_size
         self.model.encode(np.zeros((side, side, 3), np.uint8), self.queries[name])
-        body = self.table.bodies[name]
-        search = Search(self.table.fit, self.grid, body, self.strokes[name], pose_at(body.radius, 1), 0.1 * body.radius)
-        search.best(3j * body.radius, pose_at(0), [], 1, np.random.default_rng(0))
+        radius, rng = self.table.bodies[name].radius, np.random.default_rng(0)
+        self.searches[name].best(3j * radius, pose_at(0), [], pose_at(radius, 1), 0.1 * radius, 1, rng)
 
     def _doubt(self, readings: dict[str, dict[str, Reading]], agenda: Agenda, parks: bool) -> str:
         for goal, found in readings.items():

@@ -11,7 +11,8 @@ from configwm_core.model.push_fit import NORMALS, PushFit
 from configwm_core.planning.push.body import Body, Pose, grid_cells
 
 SIDE = 64
-FAR = 1e3
+MARGIN = 0.2  # radii of gyration, that are kept from other things
+BLOCKED = 200  # times the time, for a way through something
 
 Placed = tuple[Body, Pose]
 
@@ -28,8 +29,8 @@ class Grid:
         self.to_bounds, self.to_reach = within(fit.bounds, self.places), within(fit.reach, self.places)
         steps = np.round(NORMALS * 1.2)
         neighbours = self.cells(self.places[:, None] + self.cell * steps).ravel()
-        lengths = np.tile(self.cell * np.abs(steps), SIDE**2)
-        self._edges = lengths, neighbours.astype(np.int32), np.arange(0, len(neighbours) + 1, len(steps), np.int32)
+        lengths = np.tile(self.cell * np.abs(steps) / fit.speed, SIDE**2)
+        self._edges = lengths, neighbours.astype("i4"), np.arange(0, len(neighbours) + 1, len(steps), dtype="i4")
 
     def cells(self, places: Array) -> Array:
         return grid_cells((places - self._corner) / self.cell, SIDE)
@@ -38,11 +39,17 @@ class Grid:
         """To the nearest outline."""
         return gaps(objects, self.places)
 
-    def spread(self, source: complex, prices: Array) -> tuple[Array, Array]:
-        """The cost of the cheapest way to each cell, given that of a unit of length in each; and the cell before."""
+    def travel(self, robot: complex, gaps: Array, body: Body) -> tuple[Array, Array]:
+        """The steps of the robot's cheapest way to each cell, and the cell before each.
+
+        It keeps a wide berth of outlines that are `gaps` away, in the measure of `body`, and stays within its reach.
+        """
+        room = (gaps - body.contact.standoff) / body.radius
+        berth = (1 - room / (2 * MARGIN)).clip(0, 1) ** 2
+        prices = 1 + 2 * berth + BLOCKED * ((-room).clip(0) + (self.to_reach < -self.cell / 2))
         lengths, neighbours, firsts = self._edges
         graph = csr_array((lengths * prices.take(neighbours), neighbours, firsts), (SIDE**2,) * 2)
-        costs, previous = dijkstra(graph, indices=int(self.cells(np.array(source))), return_predecessors=True)
+        costs, previous = dijkstra(graph, indices=int(self.cells(np.array(robot))), return_predecessors=True)
         return costs, previous
 
     def route(self, previous: Array, end: complex) -> Array:
@@ -54,7 +61,7 @@ class Grid:
 
 
 def gaps(objects: Iterable[Placed], places: Array) -> Array:
-    nearest = np.full(np.shape(places), FAR, np.float32)
+    nearest = np.full(np.shape(places), np.inf, np.float32)
     for body, pose in objects:
         nearest = np.minimum(nearest, body.gaps(pose, places))
     return nearest

@@ -7,20 +7,24 @@ import numpy as np
 
 from configwm_core.arrays import Array
 from configwm_core.model.push_fit import PushFit
-from configwm_core.planning.push.body import Body, Pose
-from configwm_core.planning.push.grid import Grid, Placed
+from configwm_core.planning.push.body import Body, Pose, pose_at
+from configwm_core.planning.push.grid import MARGIN, Grid, Placed
 from configwm_core.planning.push.strokes import Strokes
-import os
-P=lambda k,v: float(os.environ.get(k,v))
 
-DEPTH, BEAM, CHECKED = int(P('DEPTH',3)), int(P('BEAM',6)), int(P('CHECKED',120))
-AIM = 0.6  # of the tolerance
-MARGIN = P('MARGIN',0.2)  # radii of gyration, that are kept from other things
-SHOVE, SCRAPE, SQUEEZE = P('SHOVE',120.0), P('SCRAPE',40), 40.0  # steps for each such radius: into an object, a wall, and for the robot
-STOP = 2.0  # steps that each stroke takes besides its way
-LAST_STROKE, PER_RADIUS = P('LAST',14.0), P('PER',7.0)  # the guess of what is left to do
-LEAST_SHARE = P('LS',0.2)  # of the way left, or of a radius: a stroke that does less only puts the work off
+DEPTH, BEAM = 3, 6
+CHECKED = 120  # of the cheapest strokes at each depth, for what they would touch
+AIM = 0.5  # of the tolerance
+SHOVE, SCRAPE, SQUEEZE = (
+    120,
+    40,
+    40,
+)  # for each radius of gyration into the margin: of an object, a wall, and the robot's
+STOP = 2  # steps that a stroke takes besides its way
+SHRINKS = 4  # a stroke leaves about one part in this many of the way to go
+URGENCY = 1.5  # the weight of the guess of what is left to do, against what is spent
+LEAST_SHARE = 0.2  # of the way left, or of a radius: a stroke that does less only puts the work off
 MISJUDGED = 0.08  # of an object's motion
+WHIM = 20  # steps of chance in the choice of a start, when there is no care at all
 
 
 @dataclass(frozen=True)
@@ -34,83 +38,93 @@ class Stroke:
 
 
 class Search:
-    """For one move of one object."""
+    """For one body. There are K strokes from S starts, and B plans in the beam."""
 
-    def __init__(self, fit: PushFit, grid: Grid, body: Body, strokes: Strokes, goal: Pose, tolerance: float) -> None:
-        self._fit, self._grid, self._body, self._strokes = fit, grid, body, strokes
-        self._goal, self._aim = goal, AIM * tolerance
-        self._duration = STOP + strokes.length / fit.push_speed
-        moved = body.distance(Pose(np.zeros(1), np.ones(1)), strokes.outcome)
-        self._doubt = (strokes.doubt / 2 + MISJUDGED * moved).astype(np.float32)
-        self._moved = moved
-        self._turn = np.angle(strokes.outcome.heading).astype(np.float32)
+    def __init__(self, fit: PushFit, grid: Grid, body: Body) -> None:
+        self._fit, self._grid, self._body = fit, grid, body
+        self._strokes = strokes = Strokes(body)
+        self._duration = STOP + fit.servo.lag + strokes.length / fit.push_speed
+        self._moved = body.distance(pose_at(0), strokes.outcome)
+        self._doubt = (strokes.doubt / 2 + MISJUDGED * self._moved).astype(np.float32)
         self._shift = strokes.outcome.place.astype(np.complex64)
+        self._turn = np.angle(strokes.outcome.heading).astype(np.float32)
         last = strokes.outcome.to_own(strokes.end)[:, None]
-        round_it = np.abs(np.angle(strokes.starts / last)) * (np.abs(strokes.starts) + np.abs(last)) / 2
-        self._transfer = (np.abs(strokes.starts - last) + round_it) * P('TR',1.0) / fit.speed + P('TC',1)  # (K, starts)
+        arcs = np.abs(np.angle(strokes.starts / last)) * (np.abs(strokes.starts) + np.abs(last)) / 2
+        self._transfer = 1 + (np.abs(strokes.starts - last) + arcs) / fit.speed  # (K, S) to the next stroke
+        self._usual = float(STOP + 2 * fit.servo.lag + self._transfer.mean())  # steps for one stroke
 
-    def best(self, robot: complex, pose: Pose, others: Sequence[Placed], care: float, rng: np.random.Generator) -> Stroke:
-        """With less `care` than 1, it minds other things less and chooses less predictably."""
-        grid, body, strokes, radius = self._grid, self._body, self._strokes, self._body.radius
+    def best(
+        self,
+        robot: complex,
+        pose: Pose,
+        others: Sequence[Placed],
+        goal: Pose,
+        tolerance: float,
+        care: float,
+        rng: np.random.Generator,
+    ) -> Stroke:
+        """The first stroke of the best plan. With less `care` than 1, it minds other things less and varies more."""
+        grid, body, strokes = self._grid, self._body, self._strokes
         to_others = grid.gaps(others)
-        touching = care * SHOVE * (MARGIN - to_others / radius).clip(0) + SCRAPE * (
-            (MARGIN - grid.to_bounds / radius).clip(0)
+        object_prices, robot_prices = self._prices(to_others, care)
+        travel, previous = grid.travel(robot, np.minimum(to_others, grid.gaps([(body, pose)])), body)
+        ways = travel[grid.cells(pose.to_world(strokes.starts))] + rng.exponential(
+            WHIM * (1 - care), len(strokes.starts)
         )
-        room = np.minimum(to_others - body.contact.standoff, grid.to_reach + MARGIN * radius) / radius
-        squeezed = SQUEEZE * care * (MARGIN - room).clip(0) + 10 * SQUEEZE * (-grid.to_reach / radius).clip(0)
-        travel, previous = travel_costs(self._fit, grid, body, np.minimum(to_others, grid.gaps([(body, pose)])), robot)
 
         poses, spent, plans = pose[None], np.zeros(1), np.zeros((1, 0), int)
-        ways = travel[grid.cells(pose.to_world(strokes.starts))][None] + rng.exponential(20 * (1 - care), len(strokes.starts))
-        best: tuple[float, Array] = (np.inf, plans[0])
+        least, best = np.inf, plans[0]
         for _ in range(DEPTH):
-            ways = spent[:, None] + ways + squeezed[grid.cells(poses[:, None].to_world(strokes.starts))]
-            costs = ways.astype(np.float32)[:, strokes.start] + self._duration
-            to_go = np.minimum(body.distance(poses, self._goal), radius)
+            ways = spent[:, None] + ways + robot_prices[grid.cells(poses[:, None].to_world(strokes.starts))]
+            costs = ways[:, strokes.start] + self._duration  # (B, K)
+            to_go = np.minimum(body.distance(poses, goal), body.radius)
             costs[self._moved < LEAST_SHARE * to_go[:, None]] = np.inf
-            left = self._left(poses) * P('W',1.5) / care
-            parent, stroke = np.divmod(_least(costs + left, CHECKED), len(self._duration))
-            frame = poses[parent, None]
-            sweep = Pose(frame.to_world(strokes.sweep.place[stroke]), frame.heading * strokes.sweep.heading[stroke])
-            rims = sweep[..., None].to_world(body.rim)
-            spent = costs[parent, stroke] + touching[grid.cells(rims)].max(2).mean(1)
-            spent += squeezed[grid.cells(frame.to_world(strokes.track[stroke]))].mean(1)
-            totals = spent + left[parent, stroke]
-            order = np.argsort(totals)
-            kept = order[np.sort(np.unique((parent * 1000 + strokes.start[stroke])[order], return_index=True)[1])[:BEAM]]
-            poses, spent, plans = sweep[kept, -1], spent[kept], np.c_[plans[parent[kept]], stroke[kept]]
-            ways = self._transfer[stroke[kept]]
-            if totals[kept[0]] < best[0]:
-                best = totals[kept[0]], plans[0]
-            if spent.min() + STOP > best[0]:
-                break
-        return self._stroke(best[1], pose, previous)
+            left = self._left(poses, goal, AIM * tolerance) * (URGENCY / care)
+            parent, stroke = np.divmod(np.argpartition(costs + left, CHECKED, axis=None)[:CHECKED], costs.shape[1])
 
-    def _left(self, poses: Pose) -> Array:
-        """(B, K): the steps that remain after each stroke from each of B poses, as a guess."""
+            frames = poses[parent, None]
+            sweeps = frames.then(strokes.sweep[stroke])
+            spent = costs[parent, stroke] + robot_prices[grid.cells(frames.to_world(strokes.track[stroke]))].mean(1)
+            spent += object_prices[grid.cells(sweeps[..., None].to_world(body.rim))].max(2).mean(1)
+            totals = spent + left[parent, stroke]
+
+            kept = _best_of_each(totals, parent * len(strokes.starts) + strokes.start[stroke])[:BEAM]
+            poses, spent, plans = sweeps[kept, -1], spent[kept], np.c_[plans[parent[kept]], stroke[kept]]
+            ways = self._transfer[stroke[kept]]
+            if totals[kept[0]] < least:
+                least, best = totals[kept[0]], plans[0]
+            if spent.min() + STOP > least:
+                break
+        return self._first_stroke(best, pose, previous)
+
+    def _prices(self, to_others: Array, care: float) -> tuple[Array, Array]:
+        """For each cell, of the object's outline being there, and of the robot's centre."""
+        grid, radius = self._grid, self._body.radius
+        shove, scrape = (MARGIN - to_others / radius).clip(0), (MARGIN - grid.to_bounds / radius).clip(0)
+        squeeze = (MARGIN - (to_others - self._body.contact.standoff) / radius).clip(0)
+        beyond = (-grid.to_reach / radius).clip(0)
+        return care * SHOVE * shove + SCRAPE * scrape, SQUEEZE * (care * squeeze + 10 * beyond)
+
+    def _left(self, poses: Pose, goal: Pose, aim: float) -> Array:
+        """(B, K): a guess of the steps that remain after each stroke from each of the poses."""
         body, period = self._body, 2 * np.pi / max(self._body.symmetry, 1)
-        shift = np.abs(self._shift - poses.to_own(self._goal.place).astype(np.complex64)[:, None])
-        turn = self._turn - body.turn(poses, self._goal).astype(np.float32)[:, None]
+        shift = np.abs(self._shift - poses.to_own(goal.place).astype(np.complex64)[:, None])
+        turn = self._turn - body.turn(poses, goal).astype(np.float32)[:, None]
         turn = (turn - period * np.rint(turn / period)) * (body.radius * bool(body.symmetry))
         miss = np.sqrt(shift**2 + turn**2 + self._doubt**2)
-        return LAST_STROKE * np.minimum(miss / (3 * self._aim), 1) ** P('POW',1.5) + PER_RADIUS / body.radius * miss
+        strokes = np.log1p(np.square(miss / aim)) / (2 * np.log(SHRINKS))
+        return self._usual * strokes + 2 * miss / self._fit.push_speed
 
-    def _stroke(self, plan: Array, pose: Pose, previous: Array) -> Stroke:
-        strokes, poses = self._strokes, [pose]
+    def _first_stroke(self, plan: Array, pose: Pose, previous: Array) -> Stroke:
+        strokes, first, poses = self._strokes, plan[0], [pose]
         for index in plan:
-            outcome = strokes.outcome[index]
-            poses.append(Pose(poses[-1].to_world(outcome.place), poses[-1].heading * outcome.heading))
-        route = self._grid.route(previous, pose.to_world(strokes.starts[strokes.start[plan[0]]]))
-        later = np.array([it.place for it in poses[2:]])
-        return Stroke(route, pose.heading * strokes.direction[plan[0]], strokes.length[plan[0]], pose, poses[1], later)
+            poses.append(poses[-1].then(strokes.outcome[index]))
+        route = self._grid.route(previous, complex(pose.to_world(strokes.starts[strokes.start[first]])))
+        direction, later = complex(pose.heading * strokes.direction[first]), np.array([it.place for it in poses[2:]])
+        return Stroke(route, direction, strokes.length[first], pose, poses[1], later)
 
 
-def travel_costs(fit: PushFit, grid: Grid, body: Body, gaps: Array, robot: complex) -> tuple[Array, Array]:
-    """As `Grid.spread`, in steps, for the robot among outlines that are `gaps` away."""
-    room = (gaps - body.contact.standoff) / body.radius
-    prices = 1 + 2 * (1 - room / (2 * MARGIN)).clip(0, 1) ** 2 + 200 * (-room).clip(0) + 100 * (grid.to_reach < -grid.cell/2)
-    return grid.spread(robot, prices / fit.speed)
-
-
-def _least(values: Array, count: int) -> Array:
-    return np.argpartition(values.ravel(), min(count, values.size - 1))[:count]
+def _best_of_each(costs: Array, groups: Array) -> Array:
+    """The index of each group's cheapest member, the cheapest first."""
+    order = np.argsort(costs)
+    return order[np.sort(np.unique(groups[order], return_index=True)[1])]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from configwm_core.planning.push.body import Pose
-from configwm_core.planning.push.grid import Grid
+from configwm_core.planning.push.grid import Grid, Placed
 from configwm_core.planning.push.table import Posed, PushTable, StaysPosed, pose_of
 from configwm_core.scene import Scene
 
@@ -14,7 +14,7 @@ FREE, ROOMY = 0.05, 1.0  # radii of gyration between a goal and the nearest obje
 ASIDE = 3  # the tolerance of a move out of the way, in those of a goal
 
 
-def blockers(term: Posed, others: Mapping[str, tuple], gap: float = FREE) -> list[str]:
+def blockers(term: Posed, others: Mapping[str, Placed], gap: float = FREE) -> list[str]:
     """Those of the bodies at their poses that lie in the term's place."""
     gaps = {name: term.body.gap_to(term.target, *it) for name, it in others.items() if name != term.name}
     return [name for name in gaps if gaps[name] < gap * term.body.radius]
@@ -35,7 +35,7 @@ class Sequencer:
             """Room to work in, and little way to go. What was shoved waits until the task has passed it."""
             gaps = [term.body.gap_to(term.target, *it) for name, it in loose.items() if name != term.name]
             room = min([ROOMY, *np.divide(gaps, term.body.radius)])
-            way = abs(placed[term.name][1].place - robot) / term.body.radius
+            way = abs(complex(placed[term.name][1].place) - robot) / term.body.radius
             return room - 0.02 * way - 2 * isinstance(term, StaysPosed) - 4 * (term.name == tired_of)
 
         if ready := [term for term in waiting if not blockers(term, loose)]:
@@ -44,7 +44,7 @@ class Sequencer:
         others = [it for other, it in placed.items() if other != name]
         return self._aside(name, placed[name][1], others + [(it.body, it.target) for it in terms if it.name != name])
 
-    def _aside(self, name: str, pose: Pose, taken: list[tuple]) -> Posed:
+    def _aside(self, name: str, pose: Pose, taken: list[Placed]) -> Posed:
         """To a place with room all round, out of the way of every goal and not far."""
         grid, body = self._grid, self._table.bodies[name]
         places, headings = np.meshgrid(grid.places[::3], pose.heading * np.exp(0.25j * np.pi * np.arange(8)))

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from configwm_core.arrays import Array
 from configwm_core.planning.push.body import CELLS, Body, Pose, evenly
 
 STARTS = 40
@@ -43,7 +44,7 @@ class Strokes:
         self.track = ends[self.start[:, None], slant[:, None], part_way]  # (K, 3) of the robot
 
 
-def _ring(body: Body, gap: float) -> np.ndarray:
+def _ring(body: Body, gap: float) -> Array:
     inside = (body.field < gap).view(np.uint8)
     contour = max(cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
     return (evenly(contour[:, 0] @ [1, 1j], STARTS) - CELLS / 2 * (1 + 1j)) * body.cell

@@ -9,14 +9,13 @@ import numpy as np
 from configwm_core.arrays import Array
 from configwm_core.goals.agenda import Agenda
 from configwm_core.goals.request import Refusal
-from configwm_core.goals.sentence import in_words
 from configwm_core.goals.terms import Goal
 from configwm_core.model.push_fit import to_pairs
 from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.planning.push.driver import Driver, Motion
 from configwm_core.planning.push.eyes import Eyes
 from configwm_core.planning.push.grid import gaps, within
-from configwm_core.planning.push.search import Search, Stroke, travel_costs, P
+from configwm_core.planning.push.search import Stroke
 from configwm_core.planning.push.sequencer import Sequencer, blockers
 from configwm_core.planning.push.table import Posed, StaysPosed
 from configwm_core.planning.push.tracker import RESTLESS_S, Reading, Tracker
@@ -26,10 +25,11 @@ from configwm_core.status import Status
 if TYPE_CHECKING:
     from configwm_core.planning.push.family import Pushing
 
-DONE = 0.85  # of the tolerance: a move ends well inside it, so that noise does not begin it again
+DONE = 0.7  # of the tolerance: a move ends well inside it, so that noise does not begin it again
 GAIN = 0.9  # progress is an error this much below the best of the move
 CARELESS_AFTER, TIRED_AFTER = 3, 7  # strokes without progress
 ATTEMPTS = 4  # moves of one object that end so, before giving up
+FAR_STEPS = 40  # a way that costs more leads through something
 STICKS_OUT = 0.4  # radii of gyration by which a goal may pass the bounds, which the recording shows only roughly
 
 
@@ -60,7 +60,7 @@ class PushTask:
         self._stroke: Stroke | None = None
         self._failures: Counter[str] = Counter()
         self._searched = False
-        self.goal, self.activity, self.obstacle, self.moves = agenda.goal, in_words(list(agenda.names or ["table"])), "", 0
+        self.goal, self.activity, self.obstacle, self.moves = agenda.goal, agenda.subject, "", 0
         self.remaining: float | None = None
 
     @property
@@ -86,7 +86,9 @@ class PushTask:
 
         solids = tracker.solids
         objects = {name: table.entity(name, it.pose, it.variance**0.5, not it.hidden_s) for name, it in solids.items()}
-        stays = (table.posed(name, it.home, StaysPosed) for name, it in solids.items() if name not in self._stage.places)
+        stays = (
+            table.posed(name, it.home, StaysPosed) for name, it in solids.items() if name not in self._stage.places
+        )
         self.goal = Goal((*self._stage.terms, *stays))
         surprise = self._eyes.miswiring(self._driver.steps, self._focus, observation.applied)
         self._scene = Scene(objects, self._lost(), surprise)
@@ -105,7 +107,7 @@ class PushTask:
         if self._table.fit.servo.takes_positions:
             action = self._observation.meanwhile[-1] + action * min(1, self._observation.elapsed_s / self._spec.step_s)
         else:
-            action /= max(1, *(action / np.where(action < 0, self._spec.low, self._spec.high).clip(None)))
+            action /= max(1, *(action / np.where(action < 0, self._spec.low, self._spec.high)))
         action = action.clip(self._spec.low, self._spec.high).astype(np.float32)
         return np.array([action, self._spec.rest(action)]), self._searched
 
@@ -183,8 +185,8 @@ class PushTask:
     def _make(self, move: Posed) -> Generator[complex, None, bool]:
         """Strokes, for as long as they help. Returns whether the object got there."""
         family, driver, name, body = self._family, self._driver, move.name, move.body
-        search = Search(self._table.fit, family.grid, body, family.strokes[name], move.target, 1 / float(move.scale))
-        best, idle = np.inf, 0
+        search, tolerance = family.searches[name], 1 / float(move.scale)
+        best, idle = np.inf, 0.0
         while idle < TIRED_AFTER and name in self._tracker.solids:
             pose = driver.pose(self._tracker.objects[name])
             self.remaining = error = float(body.distance(pose, move.target) * move.scale)
@@ -197,7 +199,8 @@ class PushTask:
             best, idle = (error, 0) if error < GAIN * best else (best, idle + 1)
             others = [it.placed for other, it in self._tracker.solids.items() if other != name]
             care = 0.5 ** max(0, idle - CARELESS_AFTER + 1)
-            self._stroke, self._searched = search.best(driver.rest, pose, others, care, self._rng), True
+            self._stroke = search.best(driver.rest, pose, others, move.target, tolerance, care, self._rng)
+            self._searched = True
             began = driver.steps
             yield from driver.play(self._stroke, name)
             if driver.steps == began:
@@ -213,8 +216,8 @@ class PushTask:
         is_free &= within(self._table.fit.reach, nearby) > 0
         if is_free.any():
             place = nearby[is_free.argmax()]
-            costs, previous = travel_costs(self._table.fit, grid, body, grid.gaps(solids), self._driver.rest)
-            if costs[grid.cells(place)] < P('PARK',40):
+            costs, previous = grid.travel(self._driver.rest, grid.gaps(solids), body)
+            if costs[grid.cells(place)] < FAR_STEPS:
                 self.activity, self.moves = "going to where the goal image shows the robot", self.moves + 1
                 yield from self._driver.follow(grid.route(previous, place), body)
 

@@ -49,6 +49,10 @@ class Tracked:
     def placed(self) -> tuple[Body, Pose]:
         return self.body, self.pose
 
+    @property
+    def doubt(self) -> float:
+        return 2 * math.sqrt(self.variance)
+
     def gap_to(self, other: "Tracked") -> float:
         apart = abs(other.pose.place - self.pose.place) - self.body.reach - other.body.reach
         return float(apart if apart > NEAR * self.body.radius else self.body.gap_to(self.pose, *other.placed))
@@ -57,8 +61,8 @@ class Tracked:
         return float(self.body.gaps(self.pose, np.array(robot))) - self.body.contact.standoff
 
     def lies_in(self, others: Iterable["Tracked"], robot: complex) -> bool:
-        depth = OVERLAP * self.body.radius + 2 * self.variance**0.5
-        gaps = [self.gap_to(other) + 2 * other.variance**0.5 for other in others]
+        depth = OVERLAP * self.body.radius + self.doubt
+        gaps = [self.gap_to(other) + other.doubt for other in others]
         return min([self.gap_to_robot(robot), *gaps]) < -depth
 
     def ignore(self, seconds: float) -> None:
@@ -144,7 +148,7 @@ class Tracker:
     def _take_up(self, name: str, reading: Reading) -> None:
         tracked = self.objects[name] = self._track(name, reading)
         if self._pictured and (shown := self._pictured.get(name)):
-            tracked.is_pictured = tracked.body.distance(reading.pose, shown.pose) < MOVED * tracked.body.radius
+            tracked.is_pictured = float(tracked.body.distance(reading.pose, shown.pose)) < MOVED * tracked.body.radius
             rivals = [self._track(other, it) for other, it in self._pictured.items() if other != name]
             if name not in self.names and self._track(name, shown).lies_in(rivals, shown.robot):
                 tracked.ignore(UNREAL_S)
@@ -168,26 +172,30 @@ class Tracker:
         tracked.pose, tracked.hidden_s = Pose(pose.place + gain * (reading.pose.place - pose.place), heading), 0
         self._judge(name, elapsed_s)
 
+    def _feel(self, tracked: Tracked) -> None:
+        """A touch passes from the robot to what is near it, and on from there."""
+        near = NEAR * tracked.body.radius
+        if tracked.gap_to_robot(self.robot) < near:
+            tracked.touched_s = 0
+        for other in self.solids.values():
+            if other.touched_s < min(tracked.touched_s, SHOVED_S) and tracked.gap_to(other) < near:
+                tracked.touched_s = other.touched_s
+
     def _judge(self, name: str, unwatched_s: float) -> None:
         """Whether an object outside the task is a thing on the table: one that moves only when it is touched."""
+        tracked = self.objects[name]
+        self._feel(tracked)
         if name in self.names:
             return
-        tracked, radius = self.objects[name], self.objects[name].body.radius
         others = [it for it in self.objects.values() if it is not tracked]
         if tracked.ignored_s < RESTLESS_S and tracked.lies_in(others, self.robot):
             tracked.ignore(UNREAL_S)
-        movers = [it for it in others if it.touched_s < tracked.touched_s]
-        if tracked.gap_to_robot(self.robot) < NEAR * radius:
-            tracked.touched_s = 0
-        else:
-            near = [it.touched_s for it in movers if tracked.gap_to(it) < NEAR * radius]
-            tracked.touched_s = min([tracked.touched_s, *near])
         if tracked.touched_s <= unwatched_s + SHOVED_S:
             tracked.anchor = tracked.pose
-        if tracked.body.distance(tracked.anchor, tracked.pose) > MOVED * radius + 2 * tracked.variance**0.5:
+        if tracked.body.distance(tracked.anchor, tracked.pose) > MOVED * tracked.body.radius + tracked.doubt:
             tracked.anchor = tracked.pose
             tracked.ignore(RESTLESS_S)
-        if tracked.touched_s == math.inf or name not in self.solids:
+        if name not in self.solids:
             tracked.home = tracked.pose
 
 
