@@ -69,7 +69,8 @@ class Disturbed:
         self._camera = env.model.camera(0)
         self._home = [array.copy() for array in (self._camera.pos, self._camera.quat, self._camera.fovy)]
         self.is_arm = hasattr(env, "servos")
-        _, self.info = env.reset(seed=seed, options={"task": "move"} if self.is_arm else {"offset": OFFSET})
+        has_bystanders = self.is_arm or len(env.object_bodies) > 1
+        _, self.info = env.reset(seed=seed, options={"task": "move"} if has_bystanders else {"offset": OFFSET})
         self.name = self.info["query"].removeprefix("the ")
         self._geoms = np.flatnonzero(self._is_target())
         self._channels = self._rng.permutation(2)

@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
-import language
 import numpy as np
 import typer
 from joblib import Parallel, delayed
@@ -26,7 +25,7 @@ from configwm_core.model.view import VIEW
 from configwm_core.status import Status
 
 HERE = Path(__file__).parent
-PARTS = ("short", "long", "robust", "published", "ablations", "absent", "language")
+PARTS = ("free", "short", "long", "robust", "published", "ablations", "absent")
 
 
 def key(*things: Any) -> str:
@@ -91,7 +90,6 @@ def main(
         raise typer.BadParameter(f"no part {unknown}: choose from {', '.join(PARTS)}, or page to measure nothing")
     wanted = trials(models, episodes)
     keys = {name: key(name[0] == "absent", trial_key(trial)) for name, trial in wanted.items()}
-    keys["language", "", ""] = key(language.PHRASINGS.read_text())
     stored = json.loads(store.read_bytes()) if store.exists() else {}
     rows = {name: row for name, row in stored.items() if name in keys.values() or models or episodes}
 
@@ -104,14 +102,12 @@ def main(
     try:
         for part in parts or PARTS:
             names = [name for name in keys if name[0] == part and (again or keys[name] not in rows)]
-            if part == "language" and names:
-                keep(keys[names[0]], language.tally())
-            elif missing := {keys[name]: wanted[name] for name in names if name[1] in worlds.split(",")}:
+            if missing := {keys[name]: wanted[name] for name in names if name[1] in worlds.split(",")}:
                 typer.echo(f"{part}: {len(missing)} rows", err=True)
                 for name, row in measure(part, missing, jobs):
                     keep(name, row)
     finally:
-        write_page({name[1:] if name[1] else ("", name[0]): rows[k] for name, k in keys.items() if k in rows}, docs)
+        write_page({name[1:]: rows[k] for name, k in keys.items() if k in rows}, docs)
 
 
 if __name__ == "__main__":

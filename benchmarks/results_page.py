@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from results_rows import ABLATED, ABLATIONS, BEST_LONG, BETWEEN, CONFIGWM, LEWM, LONG, PLANNERS, WORLDS
@@ -89,6 +88,10 @@ def sections(rows: Rows) -> Iterator[tuple[str, str]]:
         return ours + (f" [{figures[list(WORLDS).index(world)]}]" if figures else "")
 
     header = ["", *WORLDS.values()]
+    free = [line("**Settled**", "free", lambda row: percent(row, "settled")), line("Success", "free")]
+    free += [line("False reached", "free", share("false_reached")), line("`random`, success", "free random")]
+    yield "free", markdown(header, free)
+
     for world in WORLDS:
         if all((world, f"d{level}") in rows for level in range(9)):
             rows[world, "mean"] = pooled([rows[world, f"d{level}"] for level in range(9)])
@@ -123,17 +126,7 @@ def sections(rows: Rows) -> Iterator[tuple[str, str]]:
 
     absent = [line("From the frames", "absent", still("frame")), line("From the goal image", "absent", still("goal"))]
     yield "absent", markdown(header, absent)
-    yield "language", _language(rows.get(("", "language"), {}))
     yield "fewer", str(min((row["episodes"] for (_, name), row in rows.items() if name in PLANNERS), default=0))
-
-
-def _language(tally: dict[str, Any]) -> str:
-    lines = []
-    for kind, count in tally.items():
-        total = sum(count.values())
-        shares = (f"{n} ({100 * n / total:.1f}%)" for n in (count.get(key, 0) for key in ("right", "wrong", "refused")))
-        lines.append([kind.replace("_", " ").capitalize(), total, *shares])
-    return markdown(["Queries", "Count", "Right object", "Wrong or unwanted object", "Refused"], lines)
 
 
 def write_page(rows: Rows, docs: Path) -> None:

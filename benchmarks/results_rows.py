@@ -54,6 +54,8 @@ BEST_LONG = (99.2, 69.5, 91.4, 99.2)  # the best row of Anchored Planning's main
 def _rows(world: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Part, name and trial of each row."""
     long = {"offset": LONG[world]}
+    yield "free", "free", {"task": "move", "distractors": 8}
+    yield "free", "free random", {"task": "move", "distractors": 8, "planner": "random"}
     for level in range(9):
         yield "short", f"d{level}", {"distractors": level}
     for level in (0, 8):
@@ -68,8 +70,8 @@ def _rows(world: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
     yield "robust", "wrong query", {"distractors": 8, "wrong_query": True}
     yield "absent", "absent", {"distractors": 7}
     if world == "push_t":
-        for planner in ("auto", "random", "still"):
-            yield "short", f"table {planner}", {"world": "push_t_table", "offset": 50, "planner": planner}
+        for task in ("move", "tidy"):
+            yield "free", f"table {task}", {"world": "push_t_table", "task": task}
     for part, variants in (("published", PLANNERS), ("ablations", ABLATIONS if world in ABLATED else {})):
         for name, (planner, published, _) in variants.items():
             settings = {"published": published, "arrival": {"patience_s": 1000}}  # only the budget ends a failure

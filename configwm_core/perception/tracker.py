@@ -44,6 +44,11 @@ class Tracker:
         self.objects = {name: replace(entity, seen=name in found) for name, entity in self.objects.items()}
         self._explain(hand, elapsed_s)
 
+    def forget(self) -> None:
+        """Where everything is, but for what is held."""
+        self.objects = {name: entity for name, entity in self.objects.items() if entity.held}
+        self.missing_s = {}
+
     def doubt(self, name: str) -> None:
         """The hand may have pushed this object."""
         self.objects[name] = replace(self.objects[name], std=UNSURE * self.objects[name].width)

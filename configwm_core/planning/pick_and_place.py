@@ -120,6 +120,10 @@ class PickAndPlaceTask:
 
     def _run(self) -> Motion:
         yield from self._feel()
+        if self._perception.is_doubtful():
+            yield from self._check_view()
+            self._tracker.forget()  # the camera may have turned out to stand elsewhere
+            yield from self._wait(self._step_s)
         yield from self._look_at(self._fit.shapes if self._tracker.held else self._agenda.names)
         yield from self._check_view()
         self._has_looked = True

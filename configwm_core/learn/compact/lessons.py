@@ -13,16 +13,27 @@ from configwm_core.data.compositor import Compositor
 from configwm_core.learn.compact.encoder import Encoder
 from configwm_core.learn.compact.examples import Examples
 from configwm_core.learn.compact.settings import CompactSettings
+from configwm_core.learn.push.turning import turned
 from configwm_core.model.manifest import Part
+from configwm_core.model.push_fit import PushFit
+from configwm_core.pixels import shrink
 
-ABSENT_SHARE = 0.12
+ABSENT_SHARE, TURNED_SHARE = 0.12, 0.6
+SHORT = 0.9  # of the frames that the encoder asks for, since some are held out
 IN_VIEW = 0.12  # a part counts as seen when about this share of it shows
 
 
 class Lessons:
     def __init__(
-        self, examples: Examples, phrases: Mapping[str, Array], parts: Sequence[Part], settings: CompactSettings
+        self,
+        examples: Examples,
+        phrases: Mapping[str, Array],
+        parts: Sequence[Part],
+        settings: CompactSettings,
+        fit: PushFit | None = None,
     ) -> None:
+        """With a pusher's `fit`, a recording that has too few frames is also shown turned."""
+        self._fit = fit if len(examples.scenes) < SHORT * settings.encoder.frames else None
         self._examples, self._phrases, self._settings = examples, phrases, settings.encoder
         self._use_query = settings.use_query
         self._compositor = Compositor(examples.scenes, settings.encoder.on_top)
@@ -47,7 +58,10 @@ class Lessons:
         """Images, queries, states, coarse masks, and how much of the robot and of the object shows."""
         rows = []
         for i in rng.integers(len(self._examples.scenes), size=self._settings.batch):
-            scene = self._examples.scenes[i]
+            scene, state, cells = self._examples.scenes[i], self._examples.states[i], self._examples.cells[i]
+            if self._fit and rng.random() < TURNED_SHARE:
+                scene, state = turned(scene, state, self._fit, rng)
+                cells = np.array([shrink(mask, len(mask) // 4) for mask in (scene.robot, scene.target)])
             if rng.random() < ABSENT_SHARE:
                 if not self._use_query:  # asking for another object would mean nothing, so this one is wiped out
                     scene = replace(scene, present=tuple(self._compositor.names))
@@ -58,7 +72,7 @@ class Lessons:
             shown[0] = shown[0] if self._has_robot else 1
             phrases = self._phrases[scene.name]
             image, query = self._compositor.degrade(cluttered.image, rng), phrases[rng.integers(len(phrases))]
-            rows.append((image, query, self._examples.states[i], self._examples.cells[i], np.array(shown, np.float32)))
+            rows.append((image, query, state, cells, np.array(shown, np.float32)))
         return [torch.from_numpy(np.array(column)).to(device) for column in zip(*rows, strict=True)]
 
     def loss(self, encoder: Encoder, rng: np.random.Generator) -> Tensor:

@@ -86,7 +86,7 @@ def learn_sight(material: Material, settings: CompactSettings, work: Path) -> No
     language = Language(work / "model")
     phrases = {name: language.embeddings(name) for name in material.objects}
     schedule = settings.encoder
-    lessons = Lessons(material.training, phrases, material.parts, settings)
+    lessons = Lessons(material.training, phrases, material.parts, settings, material.pusher.fit)
     palette = lessons.palette(np.random.default_rng(settings.seed))
     encoder = Encoder(material.parts, phrases, palette, settings.image_size, schedule.width)
     if not settings.use_query:

@@ -66,14 +66,15 @@ def from_above(mask: Array, plane: Array) -> Array:
     return _crop(mask, plane, _moments(mask, plane)[0], 2 * abs(np.linalg.det(plane)) ** 0.5 / SIDE)
 
 
-def _from_pixels(plane: Array, side: int) -> Array:
+def from_pixels(plane: Array, side: int) -> Array:
+    """The homography to the plane from the pixels of a square picture."""
     return plane @ np.array([[2, 0, 1 - side], [0, 2, 1 - side], [0, 0, side]])
 
 
 def _moments(mask: Array, plane: Array) -> tuple[complex, float]:
     """The centroid and the radius of gyration in the plane."""
     rows, columns = np.nonzero(mask)
-    x, y, depth = _from_pixels(plane, len(mask)) @ [columns, rows, np.ones(len(rows))]
+    x, y, depth = from_pixels(plane, len(mask)) @ [columns, rows, np.ones(len(rows))]
     places, areas = (x + 1j * y) / depth, mask[rows, columns] / np.abs(depth) ** 3
     centroid = places @ areas / areas.sum()
     return centroid, np.sqrt(np.abs(places - centroid) ** 2 @ areas / areas.sum())
@@ -83,7 +84,7 @@ def _crop(mask: Array, plane: Array, centre: complex, step: complex) -> Array:
     """Round a place of the plane, with that `step` from one column to the next."""
     corner = centre - step * (SIDE - 1) / 2 * (1 + 1j)
     to_table = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag], [0, 0, 1]])
-    return cv2.warpPerspective(mask, np.linalg.solve(to_table, _from_pixels(plane, len(mask))), (SIDE, SIDE))
+    return cv2.warpPerspective(mask, np.linalg.solve(to_table, from_pixels(plane, len(mask))), (SIDE, SIDE))
 
 
 def _spectrum(crop: Array) -> Array:

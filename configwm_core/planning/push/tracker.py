@@ -16,6 +16,7 @@ DRIFT = 0.01  # radii of gyration, as are the next three: the expected error of 
 NEAR = 0.2  # to something that moves: then it may have been shoved
 MOVED = 0.25
 OVERLAP = 0.2  # two things that are this deep in each other do not both lie on the table
+SLANT = 3  # times the perspective, which widens that: seen at a slant, things that touch seem to overlap
 SHOVED_S, GONE_S = 0.4, 3.0
 RESTLESS_S, UNREAL_S = 3.0, 10.0  # for which a thing is ignored after it moved by itself, or lay in another
 ABSENT_EVERY = 4  # frames between looks for an object that is not on the table
@@ -60,8 +61,8 @@ class Tracked:
     def gap_to_robot(self, robot: complex) -> float:
         return float(self.body.gaps(self.pose, np.array(robot))) - self.body.contact.standoff
 
-    def lies_in(self, others: Iterable["Tracked"], robot: complex) -> bool:
-        depth = OVERLAP * self.body.radius + self.doubt
+    def lies_in(self, others: Iterable["Tracked"], robot: complex, overlap: float) -> bool:
+        depth = overlap * self.body.radius + self.doubt
         gaps = [self.gap_to(other) + other.doubt for other in others]
         return min([self.gap_to_robot(robot), *gaps]) < -depth
 
@@ -77,6 +78,7 @@ class Tracker:
     ) -> None:
         """`names` are the task's objects, and `pictured` is what its goal image shows, if it has one."""
         self._table, self._servo, self.names, self._pictured = table, table.fit.servo, set(names), pictured
+        self._overlap = OVERLAP + SLANT * float(np.linalg.norm(table.plane[2, :2]))
         self._radius = min(body.radius for body in table.bodies.values())
         self._covered_s, self._frames, self._robot_variance = covered_s, 0, math.inf
         self._sightings: Counter[str] = Counter()  # in a row
@@ -150,7 +152,7 @@ class Tracker:
         if self._pictured and (shown := self._pictured.get(name)):
             tracked.is_pictured = float(tracked.body.distance(reading.pose, shown.pose)) < MOVED * tracked.body.radius
             rivals = [self._track(other, it) for other, it in self._pictured.items() if other != name]
-            if name not in self.names and self._track(name, shown).lies_in(rivals, shown.robot):
+            if name not in self.names and self._track(name, shown).lies_in(rivals, shown.robot, self._overlap):
                 tracked.ignore(UNREAL_S)
         self._unseen.remove(name)
         for other in self.objects if self._frames == 0 else [name]:
@@ -188,7 +190,7 @@ class Tracker:
         if name in self.names:
             return
         others = [it for it in self.objects.values() if it is not tracked]
-        if tracked.ignored_s < RESTLESS_S and tracked.lies_in(others, self.robot):
+        if tracked.ignored_s < RESTLESS_S and tracked.lies_in(others, self.robot, self._overlap):
             tracked.ignore(UNREAL_S)
         if tracked.touched_s <= unwatched_s + SHOVED_S:
             tracked.anchor = tracked.pose
