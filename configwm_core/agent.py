@@ -210,6 +210,7 @@ class Agent:
         actions, searched = None, False
         if self.status is Status.MOVING and not monitor.resting:
             actions, searched = task.act(scene)
+            self.reason = monitor.activity
         else:
             task.pause()
         actions, resting = (rest, True) if actions is None else (actions, False)

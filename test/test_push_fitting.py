@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from configwm_core.actions import ActionSpec, Channel
+from configwm_core.data.compositor import Scene
 from configwm_core.learn.push.fitting import Play, fit_pusher
 from configwm_core.learn.push.outline import Outline
 from configwm_core.learn.push.plane import fit_plane, is_planar
+from configwm_core.learn.push.turning import turned
 from configwm_core.model.push_fit import Servo, to_pairs, to_plane
 from configwm_sim.collect import collect
 
@@ -81,9 +83,25 @@ def test_a_recording_that_pushing_does_not_explain_gets_no_fit(recording):
     steered = [replace(play, actions=play.actions[::-1]) for play in plays]
     rolling = [replace(play, objects={"block": np.roll(play.objects["block"], 4, 0)}) for play in plays]
     brief = [Play(it.actions[:10], it.robot[:11], {"block": it.objects["block"][:11]}) for it in plays]
-    for other in (steered, rolling, brief):
+    one_axis = [replace(play, actions=play.actions * [1, 0]) for play in plays]
+    for other in (steered, rolling, brief, one_axis):
         pusher = fit_pusher(other, spec, None)
         assert pusher.fit is None and pusher.figures["pushes"] is False
+
+
+def test_an_object_that_was_never_pushed_keeps_a_guessed_contact(recording):
+    plays, spec = recording
+    bowl = np.tile(mask_of(0.6 * CORNERS["disc"] + 0.5 + 0.9j), (151, 1, 1))
+    fit = fit_pusher([replace(play, objects=play.objects | {"bowl": bowl}) for play in plays], spec, None).fit
+    assert fit.objects["bowl"] != fit.objects["block"]
+
+
+def test_a_turned_frame_shows_the_object_where_its_state_says(recording):
+    pusher, play, rng = fit_pusher(*recording, None), recording[0][0], np.random.default_rng(0)
+    describe, masks = pusher.describers[0], np.stack([play.robot, play.objects["block"]], 1)
+    for mask, state in zip(masks[::30], describe(masks)[::30], strict=True):
+        scene, moved = turned(Scene(np.zeros((96, 96, 3), np.uint8), *mask, "block", ()), state, pusher.fit, rng)
+        np.testing.assert_allclose(describe(np.array([[scene.robot, scene.target]]))[0], moved, atol=0.01)
 
 
 def test_a_base_that_steers_is_no_pusher():

@@ -68,11 +68,12 @@ def test_free_goals_are_reached(env, agent, task):
     assert run(env, agent)[-1].status is Status.REACHED and env.info()["success"]
 
 
-def test_it_goes_round_a_block_that_lies_between(env, agent):
-    middle, far = (0, 0, 0), (0.17, -0.17, 0)
-    agent.set_task("the red block", lay(env, (0.16, 0.1, 0), middle, far, pusher=(-0.2, -0.2)))
-    lay(env, (-0.16, 0.1, 0), middle, far, pusher=(0, -0.2))
-    assert run(env, agent)[-1].status is Status.REACHED and are_at(env, (0.16, 0.1, 0), middle, far)
+@pytest.mark.parametrize("y", [-0.1, 0])
+def test_a_block_that_lies_squarely_in_the_way_ends_where_it_was(env, agent, y):
+    middle, far = (0, y, 0), (0, 0.17, 0)
+    lay(env, (-0.15, y, 0), middle, far, pusher=(-0.22, -0.2))
+    agent.set_task("move red 28 cm to the right")
+    assert run(env, agent)[-1].status is Status.REACHED and are_at(env, (0.13, y, 0), middle, far)
 
 
 def test_two_blocks_change_places_by_way_of_a_third_place(env, agent):
@@ -111,6 +112,34 @@ def test_what_a_person_moved_is_left_where_they_put_it(env, agent):
     run(env, agent, 3)
     env.data.qpos[5:8] = moved
     assert run(env, agent)[-1].status is Status.REACHED and are_at(env, goal, moved, BLUE)
+
+
+def test_a_block_that_a_person_puts_in_the_goal_stops_the_task(env, agent):
+    goal = (-0.13, 0.1, 0.8)
+    agent.set_task("the red block", lay(env, goal, GREEN, (0.13, 0.13, 0)))
+    lay(env, RED, GREEN, (0.13, 0.13, 0), pusher=(0, -0.22))
+    run(env, agent, 2)
+    env.data.qpos[5:8] = goal
+    plans = run(env, agent)
+    assert plans[-1].status is Status.STALLED and "the green block is in the red block's place" in plans[-1].reason
+
+
+def test_a_reference_that_a_person_moves_is_not_pushed_back(env, agent):
+    lay(env, RED, GREEN, BLUE, pusher=(-0.13, -0.22))
+    agent.set_task("put the red block to the left of the blue block")
+    run(env, agent, 3)
+    env.data.qpos[8] = 0.13
+    assert run(env, agent)[-1].reason == "the blue block was moved during the task: ask again"
+
+
+def test_a_camera_that_starts_dark_still_finds_everything(env, agent):
+    image = lay(env, RED, GREEN, BLUE)
+    agent.set_task("move everything 5 cm to the right")
+    for _ in range(3):
+        assert agent.step(0 * image).status is Status.TARGET_LOST
+    while (plan := agent.step(image)).status is Status.TARGET_LOST:
+        pass
+    assert plan.move == (1, 3)
 
 
 def test_a_block_that_lies_flat_against_a_wall_is_fetched(env, agent):

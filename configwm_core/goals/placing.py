@@ -76,7 +76,7 @@ class Placing:
                 yield term
             return
         if not any(it.relation in REGIONS for it in choices) and (staying := self._staying(entity, placed)):
-            yield staying
+            yield self._plain(entity, staying) if any(it.turn for it in own) else staying
         yield from self._chosen(entity, min(choices, key=lambda it: (it.relation != "in", not it.references)), placed)
 
     def _given(self, entity: Entity, placed: Objects) -> list[At]:
@@ -157,11 +157,11 @@ class Placing:
         """A small move must not count as done before it is made."""
         term = term.tightened(float(np.clip(PLAIN / (term.error(self._scene) + 1e-9), 1, TIGHTEST)))
         if term.error(self._scene) < 0.75 * PLAIN:
-            raise Refusal(Status.STALLED, f"that is too small a move of the {entity.name} for this model to measure")
+            raise Refusal(Status.STALLED, f"the {entity.name} would look the same: that is too small a move to measure")
         return term
 
     def _is_free(self, entity: Entity, term: At, placed: Objects) -> bool:
-        if geometry.depth(self._table, term.pose[None, :2])[0] < 0:
+        if geometry.depth(self._table, term.pose[None, :2])[0] < -self._table.overhang:
             self._note(f"the place for the {entity.name} lies outside the workspace")
             return False
         there = term.moved(entity)

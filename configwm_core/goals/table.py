@@ -14,7 +14,8 @@ class Table(Protocol):
     can_lift: bool  # and so put one object on or in another
     can_turn: bool
     room: float  # that the tool needs between two objects
-    outline: Array  # (N, 2) corners of the convex region to which objects can be brought
+    outline: Array  # (N, 2) corners of the convex region to which objects can be brought however they are turned
+    overhang: float  # by which a place that is given, and not chosen, may lie outside that
 
     def project(self, places: Array) -> Array:
         """Where places (N, 2) show in the first camera's cropped picture, from -1 to 1."""

@@ -48,6 +48,7 @@ class Put(At):
 class ArmTable:
     metres: float | None = 1.0
     can_lift = can_turn = True
+    overhang = 0.0
 
     def __init__(self, fit: ArmFit, cameras: dict[str, Pinhole], tolerance: float) -> None:
         """`tolerance` is in an object's widths."""

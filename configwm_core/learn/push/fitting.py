@@ -19,6 +19,7 @@ MASKS = 1500  # from which an outline is fitted
 MEASURED_EVERY = 20  # frames
 STILL = 0.004  # of the picture, which is 2 wide, in a step
 MAX_ROBOT_MISS, MAX_OBJECT_MISS = 0.15, 0.5  # shares of their motion that the fit may leave unexplained
+MAX_SQUASH = 10  # of the plane: beyond this, the robot has only moved along a line
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
@@ -57,7 +58,7 @@ def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) ->
     is_free = [seen & idle for seen, idle in zip(is_seen, is_idle, strict=True)]
     plane, servo, robot_miss = fit_plane(points, [play.actions for play in plays], is_free, channel.is_held)
     figures = {"robot_motion_unexplained": round(robot_miss, 3), "pushes": False}
-    if robot_miss > MAX_ROBOT_MISS:
+    if robot_miss > MAX_ROBOT_MISS or not np.linalg.cond(plane[:2, :2]) < MAX_SQUASH:
         return Pusher(figures)
 
     paths, kinds = [to_plane(plane, it) for it in points], _kinds(plays, plane)
@@ -75,11 +76,13 @@ def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) ->
         body = Body(shapes[-1])
         tracks = [(paths[at], body.read(plane, outline(masks)), is_seen[at] & masks.any((1, 2))) for at, masks in own]
         stretches.append(Stretches.of(tracks, body))
-    if not all(it.are_enough for it in stretches):
+    pushed = [kind for kind, it in enumerate(stretches) if it.are_enough]  # the others keep their first guess
+    if not pushed:
         return Pusher(figures)
-    parallax = complex(np.mean([fit_contact(*pair)[1] for pair in zip(stretches, shapes, strict=True)]))
-    shapes = [fit_contact(*pair, parallax)[0] for pair in zip(stretches, shapes, strict=True)]
-    miss = max(it.unexplained(Body(shape), parallax) for it, shape in zip(stretches, shapes, strict=True))
+    parallax = complex(np.mean([fit_contact(stretches[kind], shapes[kind])[1] for kind in pushed]))
+    for kind in pushed:
+        shapes[kind] = fit_contact(stretches[kind], shapes[kind], parallax)[0]
+    miss = max(stretches[kind].unexplained(Body(shapes[kind]), parallax) for kind in pushed)
     figures |= {"object_motion_unexplained": round(miss, 3), "pushes": miss <= MAX_OBJECT_MISS}
     if miss > MAX_OBJECT_MISS:
         return Pusher(figures)

@@ -10,7 +10,8 @@ from configwm_core.planning.push.body import Body, Pose
 from configwm_core.planning.push.grid import MARGIN, gaps
 from configwm_core.planning.push.search import Stroke
 from configwm_core.planning.push.strokes import RUN_UP
-from configwm_core.planning.push.tracker import Tracked, Tracker
+from configwm_core.planning.push.tracked import Tracked
+from configwm_core.planning.push.tracker import Tracker
 
 Motion = Iterator[complex]
 

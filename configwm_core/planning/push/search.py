@@ -35,6 +35,7 @@ class Stroke:
     before: Pose
     after: Pose
     later: Array  # the object's places after the strokes that are to follow
+    detour: float  # by which its way round other things is longer than a straight line
 
 
 class Search:
@@ -72,6 +73,8 @@ class Search:
             WHIM * (1 - care), len(strokes.starts)
         )
 
+        detours = grid.detours(complex(goal.place), to_others, body) if others else np.zeros(len(to_others))
+
         poses, spent, plans = pose[None], np.zeros(1), np.zeros((1, 0), int)
         least, best = np.inf, plans[0]
         for _ in range(DEPTH):
@@ -79,7 +82,7 @@ class Search:
             costs = ways[:, strokes.start] + self._duration  # (B, K)
             to_go = np.minimum(body.distance(poses, goal), body.radius)
             costs[self._moved < LEAST_SHARE * to_go[:, None]] = np.inf
-            left = self._left(poses, goal, AIM * tolerance) * (URGENCY / care)
+            left = self._left(poses, goal, AIM * tolerance, detours) * (URGENCY / care)
             parent, stroke = np.divmod(np.argpartition(costs + left, CHECKED, axis=None)[:CHECKED], costs.shape[1])
 
             frames = poses[parent, None]
@@ -95,7 +98,7 @@ class Search:
                 least, best = totals[kept[0]], plans[0]
             if spent.min() + STOP > least:
                 break
-        return self._first_stroke(best, pose, previous)
+        return self._first_stroke(best, pose, previous, detours[grid.cells(pose.place)])
 
     def _prices(self, to_others: Array, care: float) -> tuple[Array, Array]:
         """For each cell, of the object's outline being there, and of the robot's centre."""
@@ -105,7 +108,7 @@ class Search:
         beyond = (-grid.to_reach / radius).clip(0)
         return care * SHOVE * shove + SCRAPE * scrape, SQUEEZE * (care * squeeze + 10 * beyond)
 
-    def _left(self, poses: Pose, goal: Pose, aim: float) -> Array:
+    def _left(self, poses: Pose, goal: Pose, aim: float, detours: Array) -> Array:
         """(B, K): a guess of the steps that remain after each stroke from each of the poses."""
         body, period = self._body, 2 * np.pi / max(self._body.symmetry, 1)
         shift = np.abs(self._shift - poses.to_own(goal.place).astype(np.complex64)[:, None])
@@ -113,15 +116,16 @@ class Search:
         turn = (turn - period * np.rint(turn / period)) * (body.radius * bool(body.symmetry))
         miss = np.sqrt(shift**2 + turn**2 + self._doubt**2)
         strokes = np.log1p(np.square(miss / aim)) / (2 * np.log(SHRINKS))
-        return self._usual * strokes + 2 * miss / self._fit.push_speed
+        detour = detours[self._grid.cells(poses[:, None].to_world(self._shift))]
+        return self._usual * strokes + 2 * (miss + detour) / self._fit.push_speed
 
-    def _first_stroke(self, plan: Array, pose: Pose, previous: Array) -> Stroke:
+    def _first_stroke(self, plan: Array, pose: Pose, previous: Array, detour: float) -> Stroke:
         strokes, first, poses = self._strokes, plan[0], [pose]
         for index in plan:
             poses.append(poses[-1].then(strokes.outcome[index]))
         route = self._grid.route(previous, complex(pose.to_world(strokes.starts[strokes.start[first]])))
         direction, later = complex(pose.heading * strokes.direction[first]), np.array([it.place for it in poses[2:]])
-        return Stroke(route, direction, strokes.length[first], pose, poses[1], later)
+        return Stroke(route, direction, strokes.length[first], pose, poses[1], later, detour)
 
 
 def _best_of_each(costs: Array, groups: Array) -> Array:

@@ -45,8 +45,8 @@ class PushTable:
         bodies = [Body(shape) for shape in fit.shapes]
         self.bodies = {name: bodies[shape] for name, shape in fit.objects.items()}
         self.metres, self.room = fit.metres, 2.5 * max(body.contact.standoff for body in bodies)
-        sides = np.array(fit.bounds) - max(np.abs(body.outline).max() for body in bodies)
-        self.outline = _corners(sides)
+        self.overhang = max(body.reach for body in bodies)  # the task tests a goal's own outline against the bounds
+        self.outline = _corners(np.array(fit.bounds) - self.overhang)
 
     def project(self, places: Array) -> Array:
         return to_pairs(to_plane(self._to_picture, places))

@@ -1,6 +1,6 @@
 """Tasks for a pusher: let the sequencer choose a move, search for strokes and play them until every term is met."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from configwm_core.planning.push.grid import gaps, within
 from configwm_core.planning.push.search import Stroke
 from configwm_core.planning.push.sequencer import Sequencer, blockers
 from configwm_core.planning.push.table import Posed, StaysPosed
-from configwm_core.planning.push.tracker import RESTLESS_S, Reading, Tracker
+from configwm_core.planning.push.tracker import Reading, Tracker
 from configwm_core.scene import Observation, Overlay, Scene
 from configwm_core.status import Status
 
@@ -29,6 +29,9 @@ DONE = 0.7  # of the tolerance: a move ends well inside it, so that noise does n
 GAIN = 0.9  # progress is an error this much below the best of the move
 CARELESS_AFTER, TIRED_AFTER = 3, 7  # strokes without progress
 ATTEMPTS = 4  # moves of one object that end so, before giving up
+REDONE = 0.4  # what a move that succeeds counts for among those, since it may be undone again and again
+WAIT_S = 3.0
+TOUCHING = 0.1  # radii of gyration by which two outlines may overlap
 FAR_STEPS = 40  # a way that costs more leads through something
 STICKS_OUT = 0.4  # radii of gyration by which a goal may pass the bounds, which the recording shows only roughly
 
@@ -58,7 +61,7 @@ class PushTask:
         self._observation: Observation | None = None
         self._scene = Scene({})
         self._stroke: Stroke | None = None
-        self._failures: Counter[str] = Counter()
+        self._effort: dict[str, float] = defaultdict(float)
         self._searched = False
         self.goal, self.activity, self.obstacle, self.moves = agenda.goal, agenda.subject, "", 0
         self.remaining: float | None = None
@@ -92,6 +95,8 @@ class PushTask:
         self.goal = Goal((*self._stage.terms, *stays))
         surprise = self._eyes.miswiring(self._driver.steps, self._focus, observation.applied)
         self._scene = Scene(objects, self._lost(), surprise)
+        if moved := [name for name in self._references() if tracker.objects[name].is_restless]:
+            self.obstacle = f"the {moved[0]} was moved during the task: ask again"
         return self._scene
 
     def has_arrived(self, scene: Scene, elapsed_s: float, idle_s: float, was_resting: bool) -> bool:
@@ -123,8 +128,14 @@ class PushTask:
         paths = [project(to_pairs(it)) for it in (robot, np.r_[stroke.before.place, stroke.after.place, stroke.later])]
         return Overlay(self._eyes.attention(self._focus), paths, paths[1][1:2], project(goals))
 
+    def _references(self) -> list[str]:
+        """The objects that the task depends on, and is not moving now."""
+        return [name for name in self._agenda.names if name in self._scene.objects and name not in self._stage.places]
+
     def _lost(self) -> str:
         objects, covered_s = self._tracker.objects, self._family.settings.covered_s
+        if not objects and not self._agenda.names:
+            return "the camera does not show any object"
         for name in (self._focus, *self._agenda.names):
             is_needed = name == self._focus or self._is_done
             if name not in objects or (is_needed and objects[name].hidden_s > covered_s + 1e-6):
@@ -138,6 +149,7 @@ class PushTask:
             self._stage = self._agenda.next_goal(self._scene)
             self._tracker.names |= self._stage.places.keys()
             self.goal = self._stage
+            self._effort.clear()
             yield from self._check_places()
             yield from self._arrange()
         while True:
@@ -145,6 +157,7 @@ class PushTask:
                 yield from self._go_to(self._park)
             if self._doubt:
                 raise Refusal(Status.STALLED, self._doubt)
+            self._agenda.check_complete(self._scene)
             self._is_done, self._stroke = True, None
             yield 0
             while self.goal.error(self._scene) < 1:
@@ -153,22 +166,30 @@ class PushTask:
             yield from self._arrange()
 
     def _check_places(self) -> Motion:
-        """Give up before anything moves. What lies in a goal's place gets a moment to show that it moves by itself."""
-        tracker, began = self._tracker, self._driver.steps
+        """Give up before anything moves."""
         for term in self._terms():
             sticks_out = -within(self._table.fit.bounds, term.target.to_world(term.body.rim)).min()
             if sticks_out > STICKS_OUT * term.body.radius and term.error(self._scene) >= 1:
                 raise Refusal(Status.STALLED, f"the {term.name}'s goal is outside the workspace")
+        yield from self._wait_for_room()
 
-            def in_place(term: Posed = term) -> list[str]:
-                others = {name: it.placed for name, it in tracker.solids.items() if name not in self._stage.places}
-                return blockers(term, others, -0.1) if term.error(self._scene) >= 1 else []
+    def _wait_for_room(self) -> Motion:
+        """What belongs in a goal's place gets a moment to go away."""
+        began, activity = self._driver.steps, self.activity
+        while occupied := self._occupied():
+            self.activity = occupied
+            if (self._driver.steps - began) * self._spec.step_s > WAIT_S:
+                raise Refusal(Status.STALLED, occupied)
+            yield 0
+        self.activity = activity
 
-            while names := in_place():
-                self.activity = f"the {names[0]} is in the {term.name}'s place, and is not part of the task"
-                if (self._driver.steps - began) * self._spec.step_s > RESTLESS_S:
-                    raise Refusal(Status.STALLED, self.activity)
-                yield 0
+    def _occupied(self) -> str:
+        places = self._stage.places
+        homes = {name: (it.body, it.home) for name, it in self._tracker.solids.items() if name not in places}
+        for term in self._terms():
+            if term.name in places and term.error(self._scene) >= 1 and (names := blockers(term, homes, -TOUCHING)):
+                return f"the {names[0]} is in the {term.name}'s place, and is not part of the task"
+        return ""
 
     def _arrange(self) -> Motion:
         tired_of = ""
@@ -178,8 +199,8 @@ class PushTask:
             self._agenda.count_move(name, self._scene, is_aside)
             self.activity = f"moving the {name}" + " aside" * is_aside + " back" * isinstance(move, StaysPosed)
             tired_of = "" if (yield from self._make(move)) else name
-            self._failures[name] += bool(tired_of)
-            if self._failures[name] >= ATTEMPTS:
+            self._effort[name] += 1 if tired_of else REDONE
+            if self._effort[name] >= ATTEMPTS:
                 raise Refusal(Status.STALLED, f"pushing brings the {name} no nearer: it may be stuck or wedged in")
 
     def _make(self, move: Posed) -> Generator[complex, None, bool]:
@@ -187,8 +208,12 @@ class PushTask:
         family, driver, name, body = self._family, self._driver, move.name, move.body
         search, tolerance = family.searches[name], 1 / float(move.scale)
         best, idle = np.inf, 0.0
-        while idle < TIRED_AFTER and name in self._tracker.solids:
-            pose = driver.pose(self._tracker.objects[name])
+        while idle < TIRED_AFTER:
+            yield from self._wait_for_room()
+            tracked = self._tracker.solids.get(name)
+            if not tracked or (name not in self._stage.places and tracked.is_restless):
+                return True
+            pose = driver.pose(tracked)
             self.remaining = error = float(body.distance(pose, move.target) * move.scale)
             if error < DONE and move.error(self._scene) < 1:
                 return True
@@ -196,11 +221,11 @@ class PushTask:
                 idle += 0.25
                 yield 0
                 continue
-            best, idle = (error, 0) if error < GAIN * best else (best, idle + 1)
             others = [it.placed for other, it in self._tracker.solids.items() if other != name]
-            care = 0.5 ** max(0, idle - CARELESS_AFTER + 1)
+            care = 0.5 ** max(0, idle - CARELESS_AFTER + 2)
             self._stroke = search.best(driver.rest, pose, others, move.target, tolerance, care, self._rng)
-            self._searched = True
+            self._searched, to_go = True, error + self._stroke.detour / tolerance
+            best, idle = (to_go, 0) if to_go < GAIN * best else (best, idle + 1)
             began = driver.steps
             yield from driver.play(self._stroke, name)
             if driver.steps == began:

@@ -2,23 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from configwm_core.perception.state_filter import SLIP, SURPRISE
 from configwm_core.perception.visibility import CONFIRM_STEPS, FOLLOWED, FOUND
-from configwm_core.planning.push.body import Body, Pose
+from configwm_core.planning.push.body import Pose
 from configwm_core.planning.push.table import PushTable
+from configwm_core.planning.push.tracked import SHOVED_S, Tracked
 
-DRIFT = 0.01  # radii of gyration, as are the next three: the expected error of one step when nothing moves
-NEAR = 0.2  # to something that moves: then it may have been shoved
-MOVED = 0.25
-OVERLAP = 0.2  # two things that are this deep in each other do not both lie on the table
-SLANT = 3  # times the perspective, which widens that: seen at a slant, things that touch seem to overlap
-SHOVED_S, GONE_S = 0.4, 3.0
-RESTLESS_S, UNREAL_S = 3.0, 10.0  # for which a thing is ignored after it moved by itself, or lay in another
+DRIFT = 0.01  # radii of gyration: the expected error of one step when nothing moves
+SLANT = 3  # times the perspective, which widens the next: seen at a slant, things that touch seem to overlap
+OVERLAP = 0.2  # radii of gyration: two things that are this deep in each other do not both lie on the table
+IGNORED_S = 10.0  # after that
+GONE_S = 3.0  # out of sight, after which an object that was not touched is forgotten
 ABSENT_EVERY = 4  # frames between looks for an object that is not on the table
 
 
@@ -33,43 +32,6 @@ class Reading:
     presence: float
 
 
-@dataclass
-class Tracked:
-    body: Body
-    pose: Pose
-    variance: float
-    home: Pose  # where it lay before the robot touched it
-    anchor: Pose  # where it lay when it was last touched, or last moved by itself
-    is_pictured: bool = False  # the goal image shows it at its home too
-    hidden_s: float = 0.0
-    looked_s: float = 0.0  # ago, as is the next
-    touched_s: float = math.inf
-    ignored_s: float = 0.0  # from now on
-
-    @property
-    def placed(self) -> tuple[Body, Pose]:
-        return self.body, self.pose
-
-    @property
-    def doubt(self) -> float:
-        return 2 * math.sqrt(self.variance)
-
-    def gap_to(self, other: "Tracked") -> float:
-        apart = abs(other.pose.place - self.pose.place) - self.body.reach - other.body.reach
-        return float(apart if apart > NEAR * self.body.radius else self.body.gap_to(self.pose, *other.placed))
-
-    def gap_to_robot(self, robot: complex) -> float:
-        return float(self.body.gaps(self.pose, np.array(robot))) - self.body.contact.standoff
-
-    def lies_in(self, others: Iterable["Tracked"], robot: complex, overlap: float) -> bool:
-        depth = overlap * self.body.radius + self.doubt
-        gaps = [self.gap_to(other) + other.doubt for other in others]
-        return min([self.gap_to_robot(robot), *gaps]) < -depth
-
-    def ignore(self, seconds: float) -> None:
-        self.ignored_s, self.is_pictured = max(self.ignored_s, seconds), False
-
-
 class Tracker:
     """It reads the object being pushed in every frame, and the others in turn."""
 
@@ -81,6 +43,7 @@ class Tracker:
         self._overlap = OVERLAP + SLANT * float(np.linalg.norm(table.plane[2, :2]))
         self._radius = min(body.radius for body in table.bodies.values())
         self._covered_s, self._frames, self._robot_variance = covered_s, 0, math.inf
+        self._has_missed = False
         self._sightings: Counter[str] = Counter()  # in a row
         self._unseen = list(table.bodies)  # the next to be looked for is the first
         self.objects: dict[str, Tracked] = {}
@@ -88,10 +51,14 @@ class Tracker:
 
     @property
     def solids(self) -> dict[str, Tracked]:
-        """The objects that lie on the table. Among things that move by themselves, the goal image says which do."""
-        still = {name: it for name, it in self.objects.items() if it.ignored_s <= 0}
-        is_calm = len(still) == len(self.objects) or self._pictured is None
-        return {name: it for name, it in still.items() if is_calm or it.is_pictured or name in self.names}
+        """The objects that lie on the table. Among things that do not, the goal image says which do."""
+        trusts_all = not self._is_cluttered or self._pictured is None
+        kept = {name: it for name, it in self.objects.items() if it.ignored_s <= 0}
+        return {name: it for name, it in kept.items() if trusts_all or it.is_pictured or name in self.names}
+
+    @property
+    def _is_cluttered(self) -> bool:
+        return any(it.ignored_s > 0 for it in self.objects.values())
 
     def predict(self, driven: complex, steps: float, elapsed_s: float) -> None:
         start, lead = self.robot, self.lead
@@ -105,9 +72,7 @@ class Tracker:
                 tracked.touched_s = 0
         for tracked in self.objects.values():
             tracked.variance += (DRIFT * tracked.body.radius) ** 2 * steps
-            tracked.looked_s += elapsed_s
-            tracked.touched_s += elapsed_s
-            tracked.ignored_s -= elapsed_s
+            tracked.age(elapsed_s)
 
     def correct(self, read: Callable[[str], Reading], focus: str, careful: bool) -> None:
         """A `careful` look is at everything that lies on the table."""
@@ -120,7 +85,8 @@ class Tracker:
                 self._correct_object(name, tracked, reading if is_seen else None)
             elif is_seen:
                 self._take_up(name, reading)
-        self._frames += 1
+        self._has_missed = not self.objects
+        self._frames += bool(self.objects)  # until something shows, each frame is the first
 
     def _due(self, focus: str, careful: bool) -> list[str]:
         others = sorted(self.objects, key=lambda name: -self.objects[name].looked_s)
@@ -140,7 +106,7 @@ class Tracker:
         self._sightings[name] = self._sightings[name] + 1 if presence > FOUND else 0
         if tracked and tracked.hidden_s <= self._covered_s + 1e-6:
             return presence > (FOUND if tracked.hidden_s else FOLLOWED)
-        return self._sightings[name] >= (CONFIRM_STEPS if self._frames else 1)
+        return self._sightings[name] >= (CONFIRM_STEPS if self._frames or self._has_missed else 1)
 
     def _correct_robot(self, reading: Reading) -> None:
         miss = reading.robot - self.robot
@@ -150,10 +116,10 @@ class Tracker:
     def _take_up(self, name: str, reading: Reading) -> None:
         tracked = self.objects[name] = self._track(name, reading)
         if self._pictured and (shown := self._pictured.get(name)):
-            tracked.is_pictured = float(tracked.body.distance(reading.pose, shown.pose)) < MOVED * tracked.body.radius
+            tracked.is_pictured = tracked.is_at(shown.pose)
             rivals = [self._track(other, it) for other, it in self._pictured.items() if other != name]
             if name not in self.names and self._track(name, shown).lies_in(rivals, shown.robot, self._overlap):
-                tracked.ignore(UNREAL_S)
+                tracked.ignored_s = IGNORED_S
         self._unseen.remove(name)
         for other in self.objects if self._frames == 0 else [name]:
             self._judge(other, 0)
@@ -174,29 +140,18 @@ class Tracker:
         tracked.pose, tracked.hidden_s = Pose(pose.place + gain * (reading.pose.place - pose.place), heading), 0
         self._judge(name, elapsed_s)
 
-    def _feel(self, tracked: Tracked) -> None:
-        """A touch passes from the robot to what is near it, and on from there."""
-        near = NEAR * tracked.body.radius
-        if tracked.gap_to_robot(self.robot) < near:
-            tracked.touched_s = 0
-        for other in self.solids.values():
-            if other.touched_s < min(tracked.touched_s, SHOVED_S) and tracked.gap_to(other) < near:
-                tracked.touched_s = other.touched_s
-
     def _judge(self, name: str, unwatched_s: float) -> None:
-        """Whether an object outside the task is a thing on the table: one that moves only when it is touched."""
+        """What lies in another thing is not on the table. In a calm scene, what is being pushed may only seem to."""
         tracked = self.objects[name]
-        self._feel(tracked)
+        tracked.explain(self.robot, self.solids.values(), unwatched_s)
         if name in self.names:
             return
-        others = [it for it in self.objects.values() if it is not tracked]
-        if tracked.ignored_s < RESTLESS_S and tracked.lies_in(others, self.robot, self._overlap):
-            tracked.ignore(UNREAL_S)
-        if tracked.touched_s <= unwatched_s + SHOVED_S:
-            tracked.anchor = tracked.pose
-        if tracked.body.distance(tracked.anchor, tracked.pose) > MOVED * tracked.body.radius + tracked.doubt:
-            tracked.anchor = tracked.pose
-            tracked.ignore(RESTLESS_S)
+        is_suspect = not self._frames or self._is_cluttered or tracked.is_restless or not tracked.was_pushed
+        others = [it for it in self.objects.values() if it is not tracked and (self._is_cluttered or not it.was_pushed)]
+        holds_robot = tracked.gap_to_robot(self.robot) < -tracked.body.contact.standoff - tracked.doubt
+        is_due = tracked.ignored_s < IGNORED_S / 2
+        if is_due and (holds_robot or (is_suspect and tracked.lies_in(others, self.robot, self._overlap))):
+            tracked.ignored_s = IGNORED_S
         if name not in self.solids:
             tracked.home = tracked.pose
 
