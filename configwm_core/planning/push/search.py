@@ -98,7 +98,7 @@ class Search:
                 least, best = totals[kept[0]], plans[0]
             if spent.min() + STOP > least:
                 break
-        return self._first_stroke(best, pose, previous, detours[grid.cells(pose.place)])
+        return self._first_stroke(best, pose, previous, float(detours[grid.cells(pose.place)]))
 
     def _prices(self, to_others: Array, care: float) -> tuple[Array, Array]:
         """For each cell, of the object's outline being there, and of the robot's centre."""
