@@ -165,7 +165,7 @@ def test_no_request_from_before_arming_moves_the_robot(specs):
 def test_query_changed_in_mid_motion_then_flooded(rig):
     rig.drive("the red block")
     rig.queries.publish(String(data="the blue block"))
-    rig.until(lambda: rig.statuses[-1] == "moving - the blue block" and rig.speed)
+    rig.until(lambda: rig.statuses[-1] == "moving - moving the blue block" and rig.speed)
     rig.queries.publish(String(data="the weather"))
     assert_stopped(rig, "unknown_query", "red block")
 
