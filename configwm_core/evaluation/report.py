@@ -54,7 +54,9 @@ def table(rows: Sequence[Row], timed: bool = True) -> str:
             shown["Over one tolerance %"] = f"{100 * moved['over_tolerance']:.0f}"
         return shown | ({"ms": f"{row['decision_ms']:.1f}"} if timed else {})
 
-    return markdown(list(cells(rows[0])), [list(cells(row).values()) for row in rows])
+    lines = [cells(row) for row in rows]
+    header = list(max(lines, key=len))
+    return markdown(header, [[line.get(name, "") for name in header] for line in lines])
 
 
 def plot(rows: Sequence[Row], along: str, path: Path) -> None:
