@@ -192,3 +192,9 @@ def test_bench_reports_plans():
     assert result["provider"] == "CPUExecutionProvider"
     assert result["plans"] >= 3
     assert 0 < result["frame_to_plan_ms"]["p50"] <= result["frame_to_plan_ms"]["p95"]
+
+
+def test_both_tasks_of_the_table_share_one_printed_table():
+    options = "--world push_t_table --task move,tidy --planner still --episodes 1 --seeds 1 --jobs 1"
+    header, _, move, tidy = configwm("eval", "push_t", *options.split()).stdout.splitlines()
+    assert "Others moved" in header and "tolerances" in move and "tolerances" not in tidy
