@@ -65,7 +65,8 @@ def cost(constraint: Constraint, entity: Entity, places: Array, references: Sequ
     along, across = pictured @ heading, np.abs(pictured @ heading[::-1])
     holds = (along > references[0].width / 2) & (across < CONE * along)
     if relation == "row":
-        holds &= (across < ALIGNED * entity.width) & (along < (1 + ROW_GAP) * entity.width + table.room)
+        holds &= across < ALIGNED * min(entity.width, table.room)  # a large object is no reason for a ragged line
+        holds &= along < (1 + ROW_GAP) * entity.width + table.room
     return _where(holds, along + 2 * across)
 
 
