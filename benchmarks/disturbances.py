@@ -8,7 +8,6 @@ Each goal image is taken before the disturbance. The camera really moves: no pic
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import product
 from typing import Any
 
@@ -164,7 +163,6 @@ def attempt(env: Any, agent: Agent, disturbance: Disturbance, seed: int) -> dict
     }
 
 
-@cache
 def marked(world: str) -> type:
     """The world's class, with markers on its table."""
     with closing(configwm_sim.make(world)) as bare:

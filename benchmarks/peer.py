@@ -74,21 +74,23 @@ def peer_cem(model: Any, size: int, info: dict[str, torch.Tensor]) -> None:
         solver.solve(info)
 
 
-def frame_to_plan(agent: Agent, env: Any, options: dict[str, Any]) -> dict[str, float]:
-    """In closed loop, from 640x480 frames."""
-    times, seed = [], 0
+def frame_to_plan(agent: Agent, env: Any, options: dict[str, Any]) -> tuple[float, float, float]:
+    """In closed loop, from 640x480 frames: the median and p99 of the steps that search, and the mean of all."""
+    times, every, seed = [], [], 0
     while len(times) < PLANS:
         image, info = env.reset(seed=(seed := seed + 1), options=options)
         agent.set_task(info["query"], info["goal_image"])
         for _ in range(2 * options.get("offset", PLANS)):
             frame, started = cv2.resize(image, (640, 480)), time.perf_counter()
             plan = agent.step(frame, joints=info.get("joints"))
+            every.append(time.perf_counter() - started)
             if plan.searched:
-                times.append(time.perf_counter() - started)
+                times.append(every[-1])
             if plan.status in FINAL:
                 break
             image, *_, info = env.step(plan.actions[0])
-    return percentiles(times)
+    p50, _, p99 = percentiles(times).values()
+    return p50, p99, 1e3 * float(np.mean(every))
 
 
 def solvers(name: str) -> list[list[str]]:
@@ -155,10 +157,11 @@ def main(models: list[str]) -> None:
                 {"tidy": {"task": "tidy"}} if is_arm else {"near": {"offset": 25}, "far": {"offset": env.long_offset}}
             )
             for goals, options in kinds.items():
-                p50, _, p99 = frame_to_plan(agent, env, options).values()
+                p50, p99, mean = frame_to_plan(agent, env, options)
                 ratios = f"{encoder_ms / p50:.0f}", f"{round(plan_ms / p50, -2):,.0f}"
-                lines.append([world, goals, f"{p50:.2f}", f"{p99:.2f}", *ratios])
+                lines.append([world, goals, f"{p50:.2f}", f"{p99:.2f}", *ratios, f"{mean:.2f}"])
     header = ["World", "Goals", "Median, ms", "p99, ms", "Times faster than its encoder", "Than its plan"]
+    header.append("Mean of all frames, ms")
     print(markdown(header, lines), end="\n\n")
     header = ["CEM on", "One thread: ours, the peer's, ms", f"{CORES} threads"]
     print(markdown(header, solvers(models[0])))

@@ -126,7 +126,7 @@ def main(model: str = "push_t") -> None:
     memory = read_memories(Agent.load(model).model.folder)[0]
     header = ["Rows", "Routes: loading", "Routes: an anchor", "Retrieval: first use", "Retrieval: a decision"]
     print(markdown(header, [memory_costs(memory, copies) for copies in (1, 3, 30)]), end="\n\n")
-    print(floor(model))
+    print(floor("cube"))  # a pusher has no search graph
 
 
 if __name__ == "__main__":
