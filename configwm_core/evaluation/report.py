@@ -55,7 +55,7 @@ def table(rows: Sequence[Row], timed: bool = True) -> str:
         return shown | ({"ms": f"{row['decision_ms']:.1f}"} if timed else {})
 
     lines = [cells(row) for row in rows]
-    header = list(max(lines, key=len))
+    header = max((list(line) for line in lines), key=len)
     return markdown(header, [[line.get(name, "") for name in header] for line in lines])
 
 
