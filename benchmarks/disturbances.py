@@ -199,7 +199,7 @@ def run(world: str, name: str, seeds: range) -> list[dict[str, Any]]:
     world, _, markers = world.partition("+")
     distractors = 0 if world in ("so101", "push_t_table") else DISTRACTORS
     with closing(marked(world)(distractors) if markers else configwm_sim.make(world, distractors)) as env:
-        agent, outcomes = Agent.load(env.model_name, **getattr(env, "agent_settings", {})), []
+        agent, outcomes = Agent.load(env.model_name), []
         agent = refit_view(env, agent) if markers else agent
         for seed in seeds:
             agent.reseed(seed)

@@ -21,7 +21,7 @@ def begin(world="push_t", seed=0, **options):
     _, info = env.reset(
         seed=seed, options={"task": "move"} if world in ("so101", "push_t_table") else {"offset": 25} | options
     )
-    agent = Agent.load(env.model_name, **getattr(env, "agent_settings", {}))
+    agent = Agent.load(env.model_name)
     agent.set_task(info["query"], info["goal_image"])
     return env, agent, info
 

@@ -41,12 +41,11 @@ class Trial(Settings):
         return [seed * MAX_EPISODES + number for seed in dict.fromkeys(self.seeds) for number in range(self.episodes)]
 
     def load_agent(self, env: Any) -> Agent:
-        """The trial's settings go over any that the world asks for, and those over the model's."""
+        """The trial's settings go over the model's."""
         self._check_goals(env)
         told = {"published": {"offset": self.offset}} if self.told_offset else {}
-        settings = override(getattr(env, "agent_settings", {}), self.settings)
         planner = "auto" if self.planner in BLIND else self.planner  # those play without the agent
-        agent = Agent.load(self.model, **override(settings, {"planner": planner, **told}))
+        agent = Agent.load(self.model, **override(self.settings, {"planner": planner, **told}))
         manifest = agent.model.manifest
         if manifest.action != env.action_spec or not set(manifest.objects) & set(env.names):
             advice = f"use --world {manifest.world}" if manifest.world else "it was not trained in a simulated world"

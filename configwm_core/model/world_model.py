@@ -27,6 +27,11 @@ class Sight:
     attention: Array  # (P, rows, columns), where each part was found
     features: Array  # (channels, rows, columns), the encoder's last map
 
+    @property
+    def heat_map(self) -> Array:
+        """(rows, columns) from 0 to 1: the attention of all parts, each scaled to its own peak."""
+        return (self.attention / (self.attention.max((1, 2), keepdims=True) + 1e-9)).max(0)
+
 
 @dataclass(frozen=True)
 class History:

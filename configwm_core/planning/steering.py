@@ -192,10 +192,9 @@ class SteeringTask:
 
     def overlay(self) -> Overlay:
         assert self._sight
-        attention = self._sight.attention / (self._sight.attention.max((1, 2), keepdims=True) + 1e-9)
         paths = list(self._places(self._decision.path)) if self._decision else []
         targets = self._places(self._decision.target[None])[:, 0] if self._decision else np.zeros((0, 2))
-        return Overlay(attention.max(0), paths, targets, self._places(self._term.pose[None])[:, 0])
+        return Overlay(self._sight.heat_map, paths, targets, self._places(self._term.pose[None])[:, 0])
 
     def _miswiring(self, sight: Sight, applied: Array) -> str:
         return self._wiring.update(self._step, sight, applied) if self._wiring else ""

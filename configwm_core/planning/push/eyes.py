@@ -46,5 +46,4 @@ class Eyes:
         return self._wiring.update(step, self._sights[name], applied)
 
     def attention(self, name: str) -> Array:
-        attention = self._sights[name].attention
-        return (attention / (attention.max((1, 2), keepdims=True) + 1e-9)).max(0)
+        return self._sights[name].heat_map

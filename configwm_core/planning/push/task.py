@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 DONE = 0.7  # of the tolerance: a move ends well inside it, so that noise does not begin it again
 GAIN = 0.9  # progress is an error this much below the best of the move
-CARELESS_AFTER, TIRED_AFTER = 3, 7  # strokes without progress
+CARELESS_AFTER, TIRED_AFTER = 1, 7  # strokes without progress
 ATTEMPTS = 4  # moves of one object that end so, before giving up
 REDONE = 0.4  # what a move that succeeds counts for among those, since it may be undone again and again
 WAIT_S = 3.0
@@ -222,7 +222,7 @@ class PushTask:
                 yield 0
                 continue
             others = [it.placed for other, it in self._tracker.solids.items() if other != name]
-            care = 0.5 ** max(0, idle - CARELESS_AFTER + 2)
+            care = 0.5 ** max(0, idle - CARELESS_AFTER)
             self._stroke = search.best(driver.rest, pose, others, move.target, tolerance, care, self._rng)
             self._searched, to_go = True, error + self._stroke.detour / tolerance
             best, idle = (to_go, 0) if to_go < GAIN * best else (best, idle + 1)
