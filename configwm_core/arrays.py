@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from configwm_core.errors import InputError
+from configwm_core.files import whole_file
 
 Array = NDArray[Any]
 Image = NDArray[Any]  # uint8 RGB, (height, width, 3)
@@ -17,13 +18,12 @@ WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
 
 
 def save_arrays(path: Path, **arrays: Any) -> None:
-    """Write an .npz file that is either whole or absent."""
-    partial = path.with_suffix(".partial")
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    """Write an .npz file that is either whole or absent. Arrays named `jpeg...` are compressed already."""
+    with whole_file(path) as partial, zipfile.ZipFile(partial, "w", compresslevel=1) as archive:
         for name, array in arrays.items():
+            archive.compression = zipfile.ZIP_STORED if name.startswith("jpeg") else zipfile.ZIP_DEFLATED
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, np.asarray(array), allow_pickle=False)
-    partial.replace(path)
 
 
 def load_arrays(path: Path, *names: str, optional: tuple[str, ...] = ()) -> dict[str, Array]:

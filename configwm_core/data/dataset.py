@@ -1,6 +1,9 @@
 """The dataset folder that simulation and robot recordings share. docs/formats.md describes it."""
 
 import logging
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,11 +13,13 @@ from pydantic import Field
 
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array, load_arrays, save_arrays
+from configwm_core.data.jpegs import Frames, from_arrays, to_arrays
 from configwm_core.errors import InputError
+from configwm_core.files import write_text
 from configwm_core.robot.description import Robot
 from configwm_core.settings import Settings, load_versioned, read_yaml
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Header(Settings):
@@ -51,13 +56,13 @@ def _known(values: dict[str, Any], kind: type[Settings], sections: dict[str, Any
 
 @dataclass(frozen=True)
 class Episode:
-    frames: Array  # uint8 RGB, (T + 1, height, width, 3), one step apart
+    frames: Frames  # uint8 RGB, (T + 1, height, width, 3), one step apart
     actions: Array  # float32, (T, A); row t was applied between frames t and t + 1
     task: str = ""
     source: str = ""  # where it came from, so that nothing is added twice
     joints: Array | None = None  # (T + 1, J) as measured at each frame, in the order of `Robot.joints`
     poses: Array | None = None  # (T + 1, 7) from the pose topic: x, y, z, then a quaternion's x, y, z, w
-    views: dict[str, Array] = field(default_factory=dict)  # the frames of the other cameras, by name
+    views: Mapping[str, Frames] = field(default_factory=dict)  # the frames of the other cameras, by name
 
 
 @dataclass(frozen=True)
@@ -112,7 +117,7 @@ class Dataset:
             if folder.exists() and (folder.is_file() or any(folder.iterdir())):
                 raise InputError(f"{folder} exists and is not a dataset: choose a new or empty folder")
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / "dataset.json").write_text(header.model_dump_json(indent=1))
+            write_text(folder / "dataset.json", header.model_dump_json(indent=1))
         dataset = cls(folder)
         if (dataset.header.action, dataset.header.world) != (header.action, header.world):
             raise InputError(f"{folder} holds episodes of another world or with other actions: choose a new folder")
@@ -134,9 +139,14 @@ class Dataset:
 
     def episode(self, number: int) -> Episode:
         """With one camera's frames, so `views` is empty."""
-        frames = f"frames.{self.view}" if self.view else "frames"
-        stored, motion = load_arrays(self._path("episodes", number), frames, "task", "source"), self.motion(number)
-        return Episode(stored[frames], task=str(stored["task"]), source=str(stored["source"]), **vars(motion))
+        path = self._path("episodes", number)
+        pictures = tuple(name + self._suffix for name in ("frames", "jpeg", "lengths"))
+        stored = load_arrays(path, "task", "source", optional=pictures)
+        try:
+            frames = from_arrays(stored, self._suffix)
+        except KeyError:
+            raise InputError(f"{path} is damaged: it lacks a camera's frames") from None
+        return Episode(frames, task=str(stored["task"]), source=str(stored["source"]), **vars(self.motion(number)))
 
     def motion(self, number: int) -> Motion:
         stored = load_arrays(self._path("episodes", number), "actions", optional=("joints", "poses"))
@@ -175,21 +185,57 @@ class Dataset:
     def write_episode(self, number: int, episode: Episode) -> None:
         measured = {"actions": episode.actions, "joints": episode.joints, "poses": episode.poses}
         arrays = {name: values.astype(np.float32) for name, values in measured.items() if values is not None}
-        arrays |= {f"frames.{name}": frames for name, frames in episode.views.items()}
-        self._write(
-            "episodes", number, {"frames": episode.frames, "task": episode.task, "source": episode.source} | arrays
-        )
+        arrays |= to_arrays(episode.frames, "")
+        for name, frames in episode.views.items():
+            arrays |= to_arrays(frames, f".{name}")
+        self._write("episodes", number, {"task": episode.task, "source": episode.source} | arrays)
 
     def write_labels(self, number: int, labels: Labels) -> None:
         self._write("labels", number, vars(labels))
+
+    @contextmanager
+    def relabelling(self) -> Iterator[Path]:
+        """A folder to give to `draft_labels`. At the end, its labels replace all the old ones at once.
+
+        A folder cannot be renamed over another, so the new one first becomes labels.new, which readers prefer.
+        """
+        draft = self.folder / "labels.partial"
+        self._adopt_new_labels()
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            draft.rename(self.folder / "labels.new")
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        self._adopt_new_labels()
+
+    def draft_labels(self, draft: Path, number: int, labels: Labels) -> None:
+        save_arrays(draft / self._path("labels", number).name, **vars(labels))
+
+    @property
+    def labels_folder(self) -> Path:
+        new = self.folder / "labels.new"
+        return new if new.is_dir() else self.folder / "labels"
+
+    def _adopt_new_labels(self) -> None:
+        if (new := self.labels_folder).name != "labels":
+            shutil.rmtree(self.folder / "labels", ignore_errors=True)
+            new.rename(self.folder / "labels")
 
     def write_timing(self, number: int, timing: Timing) -> None:
         self._write("timing", number, vars(timing))
 
     def _write(self, kind: str, number: int, arrays: dict[str, Any]) -> None:
-        (self.folder / kind).mkdir(exist_ok=True)
-        save_arrays(self._path(kind, number), **arrays)
+        path = self._path(kind, number)
+        path.parent.mkdir(exist_ok=True)
+        save_arrays(path, **arrays)
+
+    @property
+    def _suffix(self) -> str:
+        return f".{self.view}" if self.view else ""
 
     def _path(self, kind: str, number: int) -> Path:
-        camera = f".{self.view}" if self.view and kind == "labels" else ""
-        return self.folder / kind / f"{number:06d}{camera}.npz"
+        if kind == "labels":
+            return self.labels_folder / f"{number:06d}{self._suffix}.npz"
+        return self.folder / kind / f"{number:06d}.npz"
