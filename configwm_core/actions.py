@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import PositiveFloat, model_validator
 
 from configwm_core.arrays import Array
 from configwm_core.settings import Settings
@@ -33,7 +33,7 @@ class Channel(Settings):
 class ActionSpec(Settings):
     """The channels of an action, and how long one action lasts."""
 
-    channels: tuple[Channel, ...] = Field(min_length=1)
+    channels: tuple[Channel, ...]  # none in a dataset of plain videos
     step_s: PositiveFloat
 
     @property
@@ -55,7 +55,8 @@ class ActionSpec(Settings):
     @property
     def summary(self) -> str:
         """All but the limits, which may differ between a model, its data and its robot."""
-        return f"{', '.join(f'{c.name} ({c.kind}, {c.unit})' for c in self.channels)} every {self.step_s:g} s"
+        channels = ", ".join(f"{c.name} ({c.kind}, {c.unit})" for c in self.channels)
+        return f"{channels or 'none'} every {self.step_s:g} s"
 
     def rest(self, last: Array) -> Array:
         """The action that asks for no motion after `last`: positions and grips stay, the rest is zero."""

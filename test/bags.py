@@ -57,8 +57,12 @@ def episodes(source, **given):
     return [Dataset(out).episode(number) for number in Dataset(out).numbers()]
 
 
+def levels(episode):
+    return np.array([frame[0, 0, 0] for frame in episode.frames])
+
+
 def clock(episode):
-    return episode.frames[:, 0, 0, 0] / 50
+    return levels(episode) / 50
 
 
 def urdf(length=0.2, name="arm"):

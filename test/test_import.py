@@ -13,7 +13,7 @@ import hdf5plugin
 import numpy as np
 import pyarrow
 import pytest
-from bags import TYPES, clock, clock_frames, episodes, grey, header, image, steady, twist, write_bag
+from bags import TYPES, clock, clock_frames, episodes, grey, header, image, levels, steady, twist, write_bag
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
@@ -186,7 +186,7 @@ def test_hdf5_rows_are_steps(tmp_path):
         file.create_dataset("pixels", data=[grey(row) for row in range(30)], **hdf5plugin.Blosc())
         file.update({"action": actions, "ep_len": [12, 18], "ep_offset": [0, 12]})
     _, second = episodes(tmp_path / "set.h5")
-    assert second.frames[:, 0, 0, 0].tolist() == list(range(12, 30))
+    assert levels(second).tolist() == list(range(12, 30))
     np.testing.assert_allclose(second.actions, actions[12:29], rtol=1e-5)
 
 
@@ -218,7 +218,7 @@ def test_lerobot_episodes_are_cut_from_shared_files(tmp_path, stored_as):
     write(f"videos/{key}/chunk-000/file-000.mp4", film.getvalue())
     _, second = episodes(tmp_path / "set")
     assert second.task == "b"
-    np.testing.assert_allclose(second.frames[:, 0, 0, 0], 3 * np.arange(40, 80, 3), atol=2)
+    np.testing.assert_allclose(levels(second), 3 * np.arange(40, 80, 3), atol=2)
     np.testing.assert_allclose(second.actions[:, 0], np.arange(41, 80, 3), rtol=1e-4)
     assert [(c.name, c.kind) for c in Dataset(tmp_path / "data").header.action.channels][1] == ("lift", "position")
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pyarrow
 import pytest
-from bags import channel, episodes, grey, urdf
+from bags import channel, episodes, grey, levels, urdf
 from pyarrow import parquet
 
 from configwm_core.data.dataset import Dataset
@@ -57,8 +57,8 @@ def test_degrees_and_cameras_are_matched_by_name(tmp_path):
     (episode,) = episodes(write_set(tmp_path / "set"), robot=robot(cameras=cameras), units="degrees")
     np.testing.assert_allclose(episode.actions[0], [np.pi / 2, np.radians(-50), 0.3], rtol=1e-5)
     np.testing.assert_allclose(episode.joints[1:], episode.actions, rtol=1e-5)
-    assert episode.frames[:, 0, 0, 0].tolist() == (100 + ROWS).tolist()
-    assert Dataset(tmp_path / "data", "wrist").episode(0).frames[:, 0, 0, 0].tolist() == ROWS.tolist()
+    assert levels(episode).tolist() == (100 + ROWS).tolist()
+    assert levels(Dataset(tmp_path / "data", "wrist").episode(0)).tolist() == ROWS.tolist()
     header = Dataset(tmp_path / "data").header
     assert (header.robot, header.sizes) == (robot(cameras=cameras), {"wrist": (32, 24), "top": (32, 24)})
 

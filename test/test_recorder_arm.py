@@ -110,7 +110,7 @@ def test_an_arm_is_recorded_only_when_all_of_it_is_there(ros_domain, tmp_path):
     dataset = imported(tmp_path)
     assert dataset.header.robot.arm.urdf == urdf()
     assert dataset.header.sizes == {"front": (64, 48), "top": (64, 48)}
-    assert dataset.episode(0).frames.min() < 10 and dataset.by_camera()["top"].episode(0).frames.min() > 190
+    assert np.min(dataset.episode(0).frames) < 10 and np.min(dataset.by_camera()["top"].episode(0).frames) > 190
     np.testing.assert_allclose(dataset.motion(0).joints - [0.5, 0.25, 1], 0, atol=1e-6)
 
 

@@ -17,6 +17,7 @@ from configwm_core.errors import InputError
 from configwm_core.learn import train as training
 from configwm_core.learn.label.marks import Marks
 from configwm_core.model.manifest import read_manifest
+from configwm_core.pixels import shrink
 from configwm_core.robot.choice import choose_robot
 from configwm_core.robot.description import Robot, load_robot
 from configwm_core.settings import override, read_yaml
@@ -33,7 +34,7 @@ def test_a_recording_gives_the_episode_that_it_always_did(tmp_path):
     import_data([RECORDING], tmp_path / "data", ImportSettings(size=32))
     new, old = Dataset(tmp_path / "data").episode(0), Dataset(SAMPLES / "imported").episode(0)
     assert new.task == old.task == "push the red block"
-    np.testing.assert_allclose(new.frames, old.frames.astype(int), atol=3)  # JPEG decoders differ a little
+    assert np.abs(np.array([shrink(frame, 32) for frame in new.frames], int) - old.frames).mean() < 2
     np.testing.assert_allclose(new.actions, old.actions, atol=1e-6)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from configwm_core.arrays import WHOLE
 from configwm_core.data.dataset import Header
+from configwm_core.data.frame_format import FIRST_JPEG_VERSION
 from configwm_core.robot.arm import Arm
 from configwm_core.robot.description import Robot
 
@@ -16,6 +17,8 @@ def difference(new: Header, old: Header) -> str:
     for describe in (_actions, _cameras, _hand):
         if describe(new) != describe(old):
             return f"{describe(new)}, and not {describe(old)}"
+    if old.format_version >= FIRST_JPEG_VERSION and (shape := _other_shape(new, old)):
+        return shape
     if not new.robot or not old.robot:
         return ""
     if new.robot.joints != old.robot.joints:

@@ -98,6 +98,7 @@ class Timing:
 
     times: Array  # seconds at which the camera took each of its frames, used or not
     gap_s: float  # lost since the episode before, if that is of the same recording
+    keys: Array | None = None  # uint64: identifies each of those frames in its source, so that none is added twice
 
 
 class Dataset:
@@ -122,6 +123,13 @@ class Dataset:
         if (dataset.header.action, dataset.header.world) != (header.action, header.world):
             raise InputError(f"{folder} holds episodes of another world or with other actions: choose a new folder")
         return dataset
+
+    def require_actions(self) -> None:
+        if not self.header.action.channels:
+            raise InputError(
+                f"{self.folder} was imported from plain videos, so it can be labelled but has no actions to learn "
+                "from: import a recording that holds the robot's commands"
+            )
 
     def by_camera(self) -> dict[str, "Dataset"]:
         """This dataset as each fixed camera sees it."""
@@ -179,8 +187,8 @@ class Dataset:
     def timing(self, number: int) -> Timing | None:
         if not (path := self._path("timing", number)).is_file():
             return None
-        stored = load_arrays(path, "times", "gap_s")
-        return Timing(stored["times"], float(stored["gap_s"]))
+        stored = load_arrays(path, "times", "gap_s", optional=("keys",))
+        return Timing(stored["times"], float(stored["gap_s"]), stored.get("keys"))
 
     def write_episode(self, number: int, episode: Episode) -> None:
         measured = {"actions": episode.actions, "joints": episode.joints, "poses": episode.poses}
@@ -224,7 +232,7 @@ class Dataset:
             new.rename(self.folder / "labels")
 
     def write_timing(self, number: int, timing: Timing) -> None:
-        self._write("timing", number, vars(timing))
+        self._write("timing", number, {name: values for name, values in vars(timing).items() if values is not None})
 
     def _write(self, kind: str, number: int, arrays: dict[str, Any]) -> None:
         path = self._path(kind, number)

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from configwm_core.data.compatibility import difference
 from configwm_core.data.dataset import Dataset, Episode, Header, Timing
+from configwm_core.data.frame_format import FrameFormat, frame_formats
 from configwm_core.data.resampling import resample
 from configwm_core.data.sources.bags import read_bags
 from configwm_core.data.sources.hdf5 import HDF5_SUFFIXES, read_hdf5
 from configwm_core.data.sources.lerobot import read_lerobot
 from configwm_core.data.sources.storage import BAG_SUFFIXES
 from configwm_core.data.sources.take import ImportSettings, Take
+from configwm_core.data.sources.video import CONTAINERS, read_video
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
 
@@ -37,20 +39,22 @@ def import_data(sources: Sequence[Path], out: Path, settings: ImportSettings) ->
         raise _nothing_imported(result.notes)
     first = next((take for take in takes if take.robot), takes[0])
     header = dataset.header if dataset else _header(first)
+    if not header.action.channels and not settings.step_s:  # videos of any rate can take the dataset's step
+        takes = [take if take.spec.channels else replace(take, spec=header.action) for take in takes]
     for take in takes:
         if other := difference(_header(take), header):
             raise InputError(
                 f"{take.name} does not fit {out if dataset else first.name}: it has {other}: choose a new folder"
             )
-    side, number, digests = settings.size, dataset.next_number() if dataset else 0, set()
-    if dataset and (numbers := dataset.numbers()):
-        side = dataset.episode(numbers[-1]).frames.shape[1]  # at another size, known episodes would pass for new
-        digests = {_digest(dataset.source(known)) for known in numbers}
-    if side != settings.size and "size" in settings.model_fields_set:
+    number = dataset.next_number() if dataset else 0
+    digests = {_digest(dataset.source(known)) for known in dataset.numbers()} if dataset else set()
+    formats = frame_formats(header, dataset, settings.size)
+    side = max(formats[0].width, formats[0].height)
+    if dataset and side != settings.size and "size" in settings.model_fields_set:
         result.notes.append(f"{out} keeps its frames of {side} pixels: for another --size, choose a new folder")
     spans = _spans(dataset) if dataset and header.format_version == 1 else []
 
-    for episode, timing in _episodes(takes, side, result.notes):
+    for episode, timing in _episodes(takes, formats, result.notes):
         if _digest(episode.source) in digests or _overlaps(episode, timing, spans):
             result.known += 1
             continue
@@ -92,11 +96,13 @@ def _overlaps(episode: Episode, timing: Timing, spans: list[Span]) -> bool:
     return bool(sum(max(seconds, 0) for seconds in shared) > (end - start) / 2)
 
 
-def _episodes(takes: Sequence[Take], side: int, notes: list[str]) -> Iterator[tuple[Episode, Timing]]:
+def _episodes(
+    takes: Sequence[Take], formats: Sequence[FrameFormat], notes: list[str]
+) -> Iterator[tuple[Episode, Timing]]:
     """Progress is counted in camera frames, since one bag can hold hours."""
     with progress((), "importing", sum(len(take.times) for take in takes)) as bar:
         for take in takes:
-            for episode, timing in resample(take, side, notes):
+            for episode, timing in resample(take, formats, notes):
                 yield episode, timing
                 bar.update(len(timing.times) - 1)
 
@@ -120,6 +126,8 @@ def _read(sources: Sequence[Path], settings: ImportSettings) -> list[Take]:
         for path in _files(source):
             if path.name.endswith(BAG_SUFFIXES):
                 bags.append(path)
+            elif path.suffix.lower() in CONTAINERS:
+                takes.append(read_video(path, settings))
             else:
                 takes += read_hdf5(path, settings)
     if bags:  # read together, so that they agree on topics and limits
@@ -140,6 +148,7 @@ def _files(source: Path) -> list[Path]:
     paths = [source]
     if folder.is_dir():  # without what is hidden, such as a USB stick's trash
         paths = sorted(path for path in folder.rglob("*") if "/." not in f"/{path.relative_to(folder)}")
-    if not (files := [path for path in paths if path.is_file() and path.name.endswith(BAG_SUFFIXES + HDF5_SUFFIXES)]):
+    files = [path for path in paths if path.is_file() and path.name.endswith(BAG_SUFFIXES + HDF5_SUFFIXES)]
+    if not (files := files or [path for path in paths if path.suffix.lower() in CONTAINERS]):
         raise InputError(f"{source} is no ROS 2 bag (.mcap, .db3), LeRobot v3 folder or HDF5 file (.h5)")
     return files

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from configwm_core.arrays import WHOLE, Array, Crop, Image
+from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Episode, Timing
+from configwm_core.data.frame_format import FrameFormat
+from configwm_core.data.jpegs import Frames, Jpegs
 from configwm_core.data.recording import needed_joints
 from configwm_core.data.sources.take import Take, Video
 from configwm_core.errors import InputError
-from configwm_core.pixels import crop, shrink
 
 MIN_STEPS, MAX_STEPS = 8, 600  # of an episode: the upper limit bounds memory
 MIN_INTERVAL, MAX_INTERVAL = 0.4, 1.6  # steps between two frames of an episode; more is a gap
@@ -21,15 +22,16 @@ MAX_SKEW = 0.7  # steps between a frame and another camera's
 NOTABLE_S = 1.0  # a smaller loss gets no note, since topics never start and end together
 
 Pictures = tuple[Image, ...]  # of one moment: the first fixed camera's, then those of `Take.views`
-Piece = tuple[list[int], list[Array]]  # the indices of an episode's frames, and each camera's frames
+Piece = tuple[list[int], list[Frames]]  # the indices of an episode's frames, and each camera's frames
 
 
-def resample(take: Take, side: int, notes: list[str]) -> Iterator[tuple[Episode, Timing]]:
+def resample(take: Take, formats: Sequence[FrameFormat], notes: list[str]) -> Iterator[tuple[Episode, Timing]]:
     """The episodes in `take`. What had to be left out is added to `notes`."""
     last_end = None
-    for indices, (frames, *views) in _pieces(take, side, notes):
+    for indices, (frames, *views) in _pieces(take, formats, notes):
         actions, times = step_actions(take, indices), take.times[indices[0] : indices[-1] + 1]
-        digest = hashlib.sha256(frames.data)
+        keys = take.video.keys[indices[0] : indices[-1] + 1]
+        digest = hashlib.sha256(keys.tobytes() if isinstance(frames, Jpegs) else frames.data)
         digest.update(actions.tobytes())
         episode = Episode(
             frames=frames,
@@ -40,7 +42,7 @@ def resample(take: Take, side: int, notes: list[str]) -> Iterator[tuple[Episode,
             poses=_whole(take.poses, indices),
             views=dict(zip(take.views, views, strict=True)),
         )
-        yield episode, Timing(times, 0 if last_end is None else abs(times[0] - last_end))
+        yield episode, Timing(times, 0 if last_end is None else abs(times[0] - last_end), keys)
         last_end = times[-1]
 
 
@@ -86,7 +88,7 @@ def _whole(states: Array | None, indices: list[int]) -> Array | None:
     return states[indices] if states is not None and np.isfinite(states[indices]).all() else None
 
 
-def _pieces(take: Take, side: int, notes: list[str]) -> Iterator[Piece]:
+def _pieces(take: Take, formats: Sequence[FrameFormat], notes: list[str]) -> Iterator[Piece]:
     """Runs are split at frames that cannot be decoded."""
     if not len(take.times):
         return
@@ -94,12 +96,12 @@ def _pieces(take: Take, side: int, notes: list[str]) -> Iterator[Piece]:
     partners = {name: nearest_frames(view.times, take.times, skew_s) for name, view in take.views.items()}
     if not (runs := _runs(take, partners, notes)):
         return
-    moments = _moments(take, partners, [index for run in runs for index in run], side)
+    moments = _moments(take, partners, [index for run in runs for index in run], formats)
     for run in runs:
         even_share = ceil((len(run) - 1) / ceil((len(run) - 1) / MAX_STEPS))
         for broken, stretch in groupby(zip(run, moments, strict=False), lambda pair: isinstance(pair[1], InputError)):
             if not broken:
-                yield from _divide(stretch, even_share)
+                yield from _divide(stretch, even_share, formats)
             elif (note := f"{take.name}: frames left out: {next(stretch)[1]}") not in notes:
                 notes.append(note)
 
@@ -127,32 +129,33 @@ def _runs(take: Take, partners: dict[str, Array], notes: list[str]) -> list[list
     return runs
 
 
-def _moments(take: Take, partners: dict[str, Array], indices: list[int], side: int) -> Iterator[Any]:
+def _moments(
+    take: Take, partners: dict[str, Array], indices: list[int], formats: Sequence[FrameFormat]
+) -> Iterator[Any]:
     """For each index its `Pictures`, or why one of them cannot be decoded."""
-    streams = [_squares(take.video, indices, take.robot.camera.crop if take.robot else WHOLE, side)]
-    for name, view in take.views.items():
-        assert take.robot
-        streams.append(_squares(view, partners[name][indices].tolist(), take.robot.cameras[name].crop, side))
+    streams = [_packed(take.video, indices, formats[0])]
+    for (name, view), form in zip(take.views.items(), formats[1:], strict=True):
+        streams.append(_packed(view, partners[name][indices].tolist(), form))
     for pictures in zip(*streams, strict=False):
         yield next((picture for picture in pictures if isinstance(picture, InputError)), pictures)
 
 
-def _squares(video: Video, indices: list[int], box: Crop, side: int) -> Iterator[Image | InputError]:
-    """Those frames, cropped and squeezed. One frame can be the nearest to two steps."""
+def _packed(video: Video, indices: list[int], form: FrameFormat) -> Iterator[Image | InputError]:
+    """Those frames, as they are stored. One frame can be the nearest to two steps."""
     distinct, counts = np.unique(indices, return_counts=True)
     for count, picture in zip(counts, video.frames(distinct.tolist()), strict=False):
-        square = picture if isinstance(picture, InputError) else shrink(crop(picture, box), side)
-        yield from [square] * count
+        packed = picture if isinstance(picture, InputError) else form.pack(picture)
+        yield from [packed] * count
 
 
-def _divide(stretch: Iterable[tuple[int, Pictures]], steps: int) -> Iterator[Piece]:
+def _divide(stretch: Iterable[tuple[int, Pictures]], steps: int, formats: Sequence[FrameFormat]) -> Iterator[Piece]:
     """Pieces of at most `steps`. Each begins with the frame that ends the one before."""
     indices, moments = [], []
     for index, pictures in stretch:
         indices.append(index)
         moments.append(pictures)
         if len(indices) > steps:
-            yield indices, [np.array(frames) for frames in zip(*moments, strict=True)]
+            yield indices, [form.stack(frames) for form, *frames in zip(formats, *moments, strict=True)]
             indices, moments = indices[-1:], moments[-1:]
     if len(indices) > MIN_STEPS:
-        yield indices, [np.array(frames) for frames in zip(*moments, strict=True)]
+        yield indices, [form.stack(frames) for form, *frames in zip(formats, *moments, strict=True)]

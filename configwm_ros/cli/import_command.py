@@ -16,7 +16,8 @@ def run(
     command: Annotated[str | None, Option(help="The Twist topic or action column, if there are several.")] = None,
     step: Annotated[float | None, Option(help="Seconds in one step of the model.")] = None,
     kind: Annotated[str | None, Option(help="Of LeRobot or HDF5 actions: velocity, position or torque.")] = None,
-    size: Annotated[int | None, Option(help="Side of the stored frames, in pixels.")] = None,
+    size: Annotated[int | None, Option(help="Most pixels along a new dataset's frames (640).")] = None,
+    crop: Annotated[str | None, Option(help="Of plain videos: LEFT,TOP,RIGHT,BOTTOM as fractions.")] = None,
     units: Annotated[
         str | None, Option(help="Of LeRobot's positions, with --robot: degrees, percent or radians.")
     ] = None,
@@ -34,7 +35,7 @@ def run(
     if robot and (command or kind):
         raise InputError("the robot file names the commands and their kinds: leave out --command and --kind")
     given = {"robot": robot and load_robot(robot), "camera": camera, "command": command, "step_s": step}
-    given |= {"kind": kind, "size": size, "units": units, "calibration": calibration}
+    given |= {"kind": kind, "size": size, "crop": crop and crop.split(","), "units": units, "calibration": calibration}
     settings = validate(ImportSettings, {key: value for key, value in given.items() if value is not None}, "import")
     result = import_data(sources, out, settings)
     lines = [

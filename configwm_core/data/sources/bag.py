@@ -1,6 +1,7 @@
 """One rosbag2 file, with no ROS. A first pass finds everything but the pictures, and later ones decode those."""
 
 import struct
+import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -74,12 +75,14 @@ class Bag:
     def video(self, topic: str, camera: Camera) -> Video:
         series = self.cameras[topic]
         times = capture_times(np.array(series.received), np.array(series.stamps_ns), camera)
-        return Video(times, partial(self._frames, topic, camera.encoding))
+        checksums = np.array(series.values).astype(np.uint64)
+        keys = (checksums << np.uint64(32)) ^ np.array(series.received).view(np.uint64)
+        return Video(times, keys, partial(self._frames, topic, camera.encoding))
 
     def _add(self, message: Message) -> None:
         if message.type in (RAW, COMPRESSED) and len(message.data) >= STAMP_END:
             is_first = message.topic not in self.cameras
-            self.cameras[message.topic].add(message)
+            self.cameras[message.topic].add(message, [zlib.crc32(message.data)])
             if is_first and message.type == COMPRESSED and lost_colour(parse(message).format):
                 self.greyed.add(message.topic)
         elif message.type in MESSAGE_TYPES.values():

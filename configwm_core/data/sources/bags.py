@@ -43,7 +43,7 @@ def read_bags(paths: Sequence[Path], settings: ImportSettings) -> list[Take]:
 
 def _take(bag: Bag, robot: Robot, is_guess: bool) -> Take:
     if missing := _missing(bag, robot):
-        nothing = Video(np.zeros(0), lambda _: iter(()))
+        nothing = Video(np.zeros(0), np.zeros(0), lambda _: iter(()))
         return Take(bag.path.name, robot.action, nothing, np.zeros(0), note=f"left out: it has {missing}")
     topics = {name: _camera_topic(bag, camera) for name, camera in robot.cameras.items()}
     videos = {name: bag.video(topics[name], camera) for name, camera in robot.cameras.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from configwm_core.arrays import Image
 from configwm_core.data.sources.tables import USUAL_STEP_S, table_spec, unreadable
-from configwm_core.data.sources.take import ImportSettings, Take, Video, choose
+from configwm_core.data.sources.take import ImportSettings, Take, Video, choose, frame_keys
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
 
@@ -45,7 +45,7 @@ def read_hdf5(path: Path, settings: ImportSettings) -> list[Take]:
     sizes = dict.fromkeys(robot.cameras if robot else ["camera"], (width, height))
     takes = []
     for number, (start, length) in enumerate(zip(offsets.tolist(), lengths.tolist(), strict=True)):
-        video = Video(np.arange(length) * spec.step_s, partial(frames, start))
         steps = actions[start : start + length - 1]
+        video = Video(np.arange(length) * spec.step_s, frame_keys(length, steps), partial(frames, start))
         takes.append(Take(f"{path.name}:{number}", spec, video, steps, robot=robot, sizes=sizes))
     return takes

@@ -11,7 +11,7 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 from configwm_core.data.sources.motors import Columns, Motors
 from configwm_core.data.sources.tables import USUAL_STEP_S, table_spec, unreadable
-from configwm_core.data.sources.take import NO_ARM, ImportSettings, Take, Video, choose, sizes_of
+from configwm_core.data.sources.take import NO_ARM, ImportSettings, Take, Video, choose, frame_keys, sizes_of
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
 from configwm_core.robot.camera import decode_compressed
@@ -57,7 +57,8 @@ def _takes(folder: Path, settings: ImportSettings) -> list[Take]:
     sizes: dict[str, tuple[int, int]] = {}
     for episode in episodes:
         span = spans[episode["episode_index"]]
-        videos = {name: _video(folder, info, episode, key, times[span]) for name, key in cameras.items()}
+        keys = frame_keys(len(span), commands.values[span])
+        videos = {name: _video(folder, info, episode, key, times[span], keys) for name, key in cameras.items()}
         sizes = sizes if len(sizes) == len(videos) else sizes_of(videos)
         video = videos.pop(next(iter(robot.fixed_cameras if robot else cameras)))
         take = Take(
@@ -96,15 +97,15 @@ def _columns(rows: Any, features: dict[str, Any], key: str) -> Columns:
     return Columns(key, list(names) if len(names) == values.shape[1] else [], values)
 
 
-def _video(folder: Path, info: dict[str, Any], episode: dict[str, Any], key: str, times: Array) -> Video:
+def _video(folder: Path, info: dict[str, Any], episode: dict[str, Any], key: str, times: Array, keys: Array) -> Video:
     def locate(template: str, prefix: str) -> Path:
         numbers = {index: episode[f"{prefix}/{index}"] for index in ("chunk_index", "file_index")}
         return folder / info[template].format(video_key=key, **numbers)
 
     if info["features"][key]["dtype"] == "image":
-        return Video(times, partial(_embedded_frames, locate("data_path", "data"), key, episode["episode_index"]))
+        return Video(times, keys, partial(_embedded_frames, locate("data_path", "data"), key, episode["episode_index"]))
     seen_at = times + episode[f"videos/{key}/from_timestamp"]
-    return Video(times, partial(_video_frames, locate("video_path", f"videos/{key}"), seen_at, 0.5 / info["fps"]))
+    return Video(times, keys, partial(_video_frames, locate("video_path", f"videos/{key}"), seen_at, 0.5 / info["fps"]))
 
 
 def _embedded_frames(path: Path, key: str, number: int, indices: Sequence[int]) -> Iterator[Image]:

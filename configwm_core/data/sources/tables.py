@@ -11,6 +11,11 @@ from configwm_core.errors import InputError
 USUAL_STEP_S = 0.1
 
 
+def whole_step_s(fps: float) -> float:
+    """The whole number of frames that is nearest to the usual step."""
+    return float(max(1, round(USUAL_STEP_S * fps)) / fps)
+
+
 def table_spec(actions: Array, names: list[str], kind: Any, step_s: float, settings: ImportSettings) -> ActionSpec:
     """The robot file's actions, or else channels with these `names`, of this `kind`, that fit `actions` (N, A)."""
     size = actions.shape[1]

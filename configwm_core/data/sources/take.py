@@ -1,5 +1,6 @@
 """What every reader hands to the importer."""
 
+import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +10,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from configwm_core.actions import ActionSpec, Channel
-from configwm_core.arrays import Array, Image
+from configwm_core.arrays import WHOLE, Array, Crop, Image
 from configwm_core.errors import InputError
-from configwm_core.robot.description import Robot
-from configwm_core.settings import Settings
+from configwm_core.robot.description import Camera, Robot
+from configwm_core.settings import Settings, validate
 
 Units = Literal["degrees", "percent", "radians"]
 NO_ARM = "its joint states are left out: to pick and place with an arm, import with --robot YAML into a new folder"
@@ -26,7 +27,8 @@ class ImportSettings(Settings):
     command: str | None = None
     step_s: float | None = Field(None, ge=0.005, le=10)
     kind: Literal["velocity", "position", "torque"] | None = None
-    size: int = Field(192, ge=32, le=512)
+    size: int = Field(640, ge=32, le=2048)
+    crop: Crop = WHOLE  # of plain videos
     units: Units | None = None  # of a LeRobot dataset's positions
     calibration: Path | None = None  # LeRobot's file, for `percent`
 
@@ -37,6 +39,7 @@ class ImportSettings(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> "ImportSettings":
+        validate(Camera, {"crop": self.crop}, "--crop")
         if self.units and not self.robot:
             raise ValueError("--units converts to the units of a robot file: give that too, --robot YAML")
         if self.units == "percent" and not self.calibration:
@@ -53,6 +56,7 @@ class Video:
     """One camera's whole pictures, at its own rate."""
 
     times: Array  # (N,) seconds at which the frames were captured
+    keys: Array  # (N,) uint64, from the source's own bytes: a copy of a frame has the same key wherever it is found
     frames: Callable[[Sequence[int]], Iterator[Image | InputError]]  # decodes those of some rising indices
 
 
@@ -75,6 +79,12 @@ class Take:
     @property
     def times(self) -> Array:
         return self.video.times
+
+
+def frame_keys(count: int, *contents: Array) -> Array:
+    """Keys for the frames of a recording that has no clock, and is known by these arrays."""
+    digest = hashlib.sha256(b"".join(content.tobytes() for content in contents)).digest()
+    return np.frombuffer(digest[:8], "<u8") + np.arange(count, dtype=np.uint64)
 
 
 def sizes_of(videos: dict[str, Video]) -> dict[str, tuple[int, int]]:

@@ -1,0 +1,114 @@
+"""Video files, alone or as a part of a LeRobot dataset."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from configwm_core.actions import ActionSpec
+from configwm_core.arrays import Crop, Image
+from configwm_core.data.sources.tables import whole_step_s
+from configwm_core.data.sources.take import ImportSettings, Take, Video, frame_keys, sizes_of
+from configwm_core.errors import InputError
+from configwm_core.pixels import as_image, crop
+
+# The format is never detected from the content, since a playlist could then name other files or hosts.
+CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mp4", ".mkv": "matroska", ".webm": "matroska", ".avi": "avi"}
+
+
+class VideoFile:
+    """Its frames in the order in which they are shown. Opening it reads the file but decodes nothing."""
+
+    def __init__(self, path: Path) -> None:
+        import av
+
+        self.path = path
+        packets = []
+        try:
+            with self._open() as container:
+                stream = container.streams.video[0]
+                self.stated_frames: int = stream.frames  # 0 if the container does not say
+                tick_s = float(stream.time_base)
+                for packet in container.demux(stream):
+                    if packet.size and not packet.is_corrupt:
+                        packets.append((_tick(packet), zlib.crc32(packet), packet.is_discard))
+        except (av.FFmpegError, IndexError):
+            pass  # what was read before the damage is kept
+        self.is_cut_short = bool(packets) and len(packets) < self.stated_frames
+        shown = sorted(packet[:2] for packet in packets if not packet[2])
+        if not shown:
+            raise InputError(f"{path} is {'damaged or not a video' if path.exists() else 'missing'}")
+        self._ticks, self.checksums = np.array(shown).T
+        self.times = self._ticks * tick_s
+
+    def frames(self, indices: Sequence[int]) -> Iterator[Image | InputError]:
+        """Those of some rising indices, turned upright."""
+        ticks = self._ticks[list(indices)]
+        decoded = self._decode(int(ticks[0]))
+        frame = next(decoded, None)
+        for tick in ticks:
+            while frame is not None and _tick(frame) < tick:
+                frame = next(decoded, None)
+            if frame is None or _tick(frame) > tick:
+                yield InputError(f"{self.path} is damaged")
+            else:
+                yield as_image(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+
+    def _decode(self, start: int) -> Iterator[Any]:
+        """From the key frame before `start`. Damage smears every frame up to the next key frame, so those are lost."""
+        import av
+
+        with self._open() as container:
+            stream = container.streams.video[0]
+            stream.codec_context.options = {"err_detect": "explode"}
+            if start > self._ticks[0]:
+                container.seek(start, stream=stream)
+            is_sound = True
+            try:
+                for packet in container.demux(stream):
+                    try:
+                        frames = packet.decode()
+                    except av.FFmpegError:
+                        frames, is_sound = [], False
+                    for frame in frames:
+                        is_sound = (is_sound or frame.key_frame) and not frame.is_corrupt
+                        if is_sound:
+                            yield frame
+            except av.FFmpegError:
+                return
+
+    def _open(self) -> Any:
+        import av
+
+        return av.open(str(self.path.absolute()), format=CONTAINERS.get(self.path.suffix.lower(), "mp4"))
+
+
+def read_video(path: Path, settings: ImportSettings) -> Take:
+    """A recording with no actions, which can be labelled but not trained on."""
+    file = VideoFile(path)
+    if len(file.times) < 2 or not np.ptp(file.times):
+        raise InputError(f"{path} holds only one frame")
+    fps = 1 / np.median(np.diff(np.unique(file.times)))
+    keys = frame_keys(len(file.times), file.checksums, np.array(settings.crop))
+    video = Video(file.times, keys, partial(_cropped, file, settings.crop))
+    return Take(
+        name=f"{path.absolute().parent.name}/{path.name}",
+        spec=ActionSpec(channels=(), step_s=settings.step_s or round(whole_step_s(fps), 4)),
+        video=video,
+        actions=np.zeros((len(file.times) - 1, 0)),
+        note="it was cut short, and is read as far as it goes" if file.is_cut_short else "",
+        sizes=sizes_of({"camera": video}),
+    )
+
+
+def _cropped(file: VideoFile, box: Crop, indices: Sequence[int]) -> Iterator[Image | InputError]:
+    for picture in file.frames(indices):
+        yield picture if isinstance(picture, InputError) else crop(picture, box)
+
+
+def _tick(item: Any) -> int:
+    """When a packet or frame is shown, in its stream's time base. AVI may give only the time of decoding."""
+    return int(item.dts or 0 if item.pts is None else item.pts)
