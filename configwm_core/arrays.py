@@ -1,9 +1,8 @@
 """Names for the array types that cross modules, and their storage."""
 
 import zipfile
-import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +28,30 @@ def save_arrays(path: Path, **arrays: Any) -> None:
 def load_arrays(path: Path, *names: str, optional: tuple[str, ...] = ()) -> dict[str, Array]:
     """The named arrays of an .npz file and those of `optional` that it has, or all of them."""
     try:
-        with np.load(path) as stored:
-            wanted = [*names, *(name for name in optional if name in stored.files)]
-            return {name: stored[name] for name in wanted or stored.files}
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        with zipfile.ZipFile(path) as archive:
+            present = [member.removesuffix(".npy") for member in archive.namelist()]
+            wanted = [*names, *(name for name in optional if name in present)] or present
+            return _Arrays(path, {name: _read(archive, name) for name in wanted})
+    except Exception as error:  # the errors of zipfile, zlib and NumPy's parser share no base class
         raise InputError(f"{path} is missing or damaged: {error}") from None
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Array:
+    if f"{name}.npy" not in archive.namelist():
+        raise ValueError(f"it lacks '{name}'")
+    with archive.open(f"{name}.npy") as member:
+        array: Array = np.lib.format.read_array(member)
+        if member.read(1):  # the checksum is only compared at the end
+            raise ValueError(f"'{name}' is longer than its shape")
+    return array
+
+
+class _Arrays(dict[str, Array]):
+    """Names its file when an array is missing."""
+
+    def __init__(self, path: Path, arrays: dict[str, Array]) -> None:
+        super().__init__(arrays)
+        self._path = path
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise InputError(f"{self._path} is damaged: it lacks '{name}'")

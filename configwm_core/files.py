@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from configwm_core.errors import InputError
 
@@ -12,7 +13,7 @@ from configwm_core.errors import InputError
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A file to write, which replaces `path` once it is complete."""
-    partial = path.with_suffix(".partial")
+    partial = path.with_name(f"{path.name}.partial")
     try:
         yield partial
         partial.replace(path)
@@ -24,7 +25,13 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with whole_file(path) as partial:
-        partial.write_text(text)
+        partial.write_text(text, "utf-8")
+
+
+def write_png(path: Path, figure: Any, **options: Any) -> None:
+    """Save a matplotlib figure."""
+    with whole_file(path) as partial:
+        figure.savefig(partial, format="png", **options)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 
 from configwm_core.arrays import Image
+from configwm_core.files import whole_file
 
 
 def write_gif(frames: Sequence[Image], path: Path, frame_s: float) -> None:
@@ -16,4 +17,5 @@ def write_gif(frames: Sequence[Image], path: Path, frame_s: float) -> None:
     first, *rest = (
         PIL.Image.fromarray(frame).quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in frames
     )
-    first.save(path, save_all=True, append_images=rest, duration=round(frame_s * 1e3), loop=0)
+    with whole_file(path) as partial:
+        first.save(partial, "GIF", save_all=True, append_images=rest, duration=round(frame_s * 1e3), loop=0)

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 
 import configwm_sim
 from configwm_core.data.dataset import Dataset, Episode, Header, Labels
+from configwm_core.files import locked
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 from configwm_core.settings import read_yaml
+from configwm_core.workers import in_parallel
 from configwm_sim.so101 import SO101
 from configwm_sim.world import SCENES
 
@@ -40,13 +42,14 @@ def collect(
         dataset = Dataset.create(out, _header(world, env))
     steps = steps or (ARM_STEPS if is_arm else STEPS)
     side = side or (ARM_SIDE if is_arm else SIDE)
-    numbers = range(first := dataset.next_number(), first + episodes)
     per_job = max(1, STEPS_PER_JOB // steps)
-    shares = [numbers[i : i + per_job] for i in range(0, episodes, per_job)]
     record = _record_arm if is_arm else _record
-    work = (delayed(record)(world, dataset, share, steps, side, seed) for share in shares)
-    for _ in progress(Parallel(jobs if len(shares) > 1 else 1, return_as="generator")(work), "collect", len(shares)):
-        pass
+    with locked(out):
+        numbers = range(first := dataset.next_number(), first + episodes)
+        shares = [numbers[i : i + per_job] for i in range(0, episodes, per_job)]
+        work = (delayed(record)(world, dataset, share, steps, side, seed) for share in shares)
+        for _ in progress(in_parallel(work, jobs if len(shares) > 1 else 1), "collect", len(shares)):
+            pass
     return dataset
 
 
@@ -105,18 +108,17 @@ def _record_arm(world: str, dataset: Dataset, numbers: range, steps: int, side: 
 
 
 def _record(world: str, dataset: Dataset, numbers: range, steps: int, side: int, seed: int) -> None:
-    env = configwm_sim.make(world, size=(2 * side, 2 * side))
-    for number in numbers:
-        image, info = env.reset(seed=_episode_seed(seed, number))
-        frames, masks, actions = [], [], []
-        for step in range(steps + 1):
-            frames.append(shrink(image, side))
-            if (parts := env.labels()) is not None:
-                masks.append([shrink(np.ascontiguousarray(mask), side) for mask in parts])
-            if step < steps:
-                actions.append(env.expert())
-                image = env.step(actions[-1])[0]
-        if masks:
-            dataset.write_labels(number, Labels(np.array(masks), env.objects, len(env.object_bodies[0])))
-        dataset.write_episode(number, Episode(np.array(frames), np.array(actions), info["query"]))
-    env.close()
+    with closing(configwm_sim.make(world, size=(2 * side, 2 * side))) as env:
+        for number in numbers:
+            image, info = env.reset(seed=_episode_seed(seed, number))
+            frames, masks, actions = [], [], []
+            for step in range(steps + 1):
+                frames.append(shrink(image, side))
+                if (parts := env.labels()) is not None:
+                    masks.append([shrink(np.ascontiguousarray(mask), side) for mask in parts])
+                if step < steps:
+                    actions.append(env.expert())
+                    image = env.step(actions[-1])[0]
+            if masks:
+                dataset.write_labels(number, Labels(np.array(masks), env.objects, len(env.object_bodies[0])))
+            dataset.write_episode(number, Episode(np.array(frames), np.array(actions), info["query"]))

@@ -11,6 +11,7 @@ from configwm_core.agent import Agent
 from configwm_core.arrays import Array, Image
 from configwm_core.evaluation.analysis import features_without_query
 from configwm_core.evaluation.report import Row, markdown
+from configwm_core.files import write_png
 
 RETRIEVAL = {"top1": "Top 1", "top5": "Top 5", "mrr": "MRR"}
 
@@ -35,7 +36,7 @@ def plot_scores(rows: Sequence[Row], path: Path) -> None:
         for name in (name for name in curves if name.startswith(topic)):
             axes.plot(*zip(*curves[name], strict=True), marker="o", label=name.partition(", ")[2].replace("$", r"\$"))
             axes.legend(fontsize="x-small")
-    figure.savefig(path, dpi=80)
+    write_png(path, figure, dpi=80)
 
 
 def plot_queries(
@@ -51,7 +52,7 @@ def plot_queries(
         axes.imshow(picture)
         axes.set_title(title, fontsize="small", parse_math=False)
         axes.set(xticks=[], yticks=[])
-    figure.savefig(path, dpi=80)
+    write_png(path, figure, dpi=80)
 
 
 def _as_colours(maps: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from configwm_core.arrays import Image
 from configwm_core.evaluation.episode import Outcome, Trial, play
 from configwm_core.evaluation.runner import MakeEnv, Result
+from configwm_core.files import write_png, write_text
 from configwm_core.gif import write_gif
 from configwm_core.planning.published import BLIND
 
@@ -77,7 +78,7 @@ def plot(rows: Sequence[Row], along: str, path: Path) -> None:
         axes.set_xticks(sorted({row[along] for points in curves.values() for row in points}))
         axes.label_outer()
         axes.legend(fontsize="x-small")
-    figure.savefig(path, dpi=100)
+    write_png(path, figure, dpi=100)
 
 
 def write_gifs(result: Result, make_env: MakeEnv, folder: Path, most: int) -> None:
@@ -101,10 +102,10 @@ def _is_hit(trial: Trial, outcome: Outcome) -> bool:
 
 def write_report(results: Sequence[Result], make_env: MakeEnv, folder: Path, gifs: int) -> None:
     rows = [result.row() for result in results]
-    (folder / "results.json").write_text(json.dumps({"format_version": 1, "rows": rows}, indent=1) + "\n")
-    (folder / "results.md").write_text(table(rows) + "\n")
+    write_text(folder / "results.json", json.dumps({"format_version": 1, "rows": rows}, indent=1) + "\n")
+    write_text(folder / "results.md", table(rows) + "\n")
     records = ({"row": i, **vars(outcome)} for i, result in enumerate(results) for outcome in result.outcomes)
-    (folder / "episodes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    write_text(folder / "episodes.jsonl", "".join(json.dumps(record) + "\n" for record in records))
     if not any(row["task"] for row in rows):
         for along in AXES:
             plot(rows, along, folder / f"success_by_{along}.png")

@@ -8,11 +8,11 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
+from joblib import delayed, effective_n_jobs
 
 from configwm_core.evaluation.episode import Outcome, Trial, play
 from configwm_core.progress import progress
+from configwm_core.workers import in_parallel
 
 MakeEnv = Callable[[str, int], Any]  # from a world's name and a number of distractors
 
@@ -61,9 +61,7 @@ def evaluate(trials: Sequence[Trial], make_env: MakeEnv, jobs: int = -1) -> Iter
     for trial in trials:
         seeds, size = trial.episode_seeds, min(fair, 5) if trial.planner.endswith("cem") else fair
         batches += [(trial, seeds[first : first + size]) for first in range(0, len(seeds), size)]
-    streams = get_active_backend()[0].supports_return_generator
-    parallel = Parallel(jobs, batch_size=1, return_as="generator" if streams else "list")
-    finished = parallel(delayed(_play_all)(trial, make_env, seeds) for trial, seeds in batches)
+    finished = in_parallel((delayed(_play_all)(trial, make_env, seeds) for trial, seeds in batches), jobs)
     outcomes = iter(progress(chain.from_iterable(finished), "episodes", total))
     for trial in trials:
         yield Result(trial, list(islice(outcomes, len(trial.episode_seeds))))

@@ -1,6 +1,7 @@
-"""Writing a model folder: graphs with their references, then the manifest that makes it loadable."""
+"""Writing a model folder: graphs with their references, the manifest that makes it loadable, and its replacement."""
 
 import logging
+import shutil
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
@@ -12,9 +13,11 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from configwm_core.arrays import save_arrays
+from configwm_core.files import whole_file, write_text
 from configwm_core.model.graph import Graph, digest, reference_path
-from configwm_core.model.manifest import FIT, PUSH_FIT, Manifest
+from configwm_core.model.manifest import FIT, FORMAT_VERSION, INCOMING, PUSH_FIT, Manifest
 from configwm_core.model.world_model import Sight
+from configwm_core.settings import load_versioned
 
 OPSET, IR_VERSION = 18, 10  # ONNX Runtime 1.19, which JetPack 6 has, reads these
 ENCODER_OUTPUTS = [field.name for field in fields(Sight)]
@@ -63,4 +66,27 @@ def seal(folder: Path, manifest: Manifest) -> None:
     paths = sorted(folder.iterdir())
     needed = [path for path in paths if path.suffix in (".onnx", ".npz", ".data") or path.name in (FIT, PUSH_FIT)]
     files = {path.name: digest(path) for path in needed}
-    (folder / "manifest.json").write_text(manifest.model_copy(update={"files": files}).model_dump_json(indent=1) + "\n")
+    write_text(folder / "manifest.json", manifest.model_copy(update={"files": files}).model_dump_json(indent=1) + "\n")
+
+
+def publish(model: Path, out: Path) -> None:
+    """Replace the model in `out`. Wherever this is cut short, readers get the whole of the old one or of the new."""
+    model.rename(out / INCOMING)
+    finish_publishing(out)
+
+
+def finish_publishing(out: Path) -> None:
+    """Copy in the incoming model, if there is one. Readers prefer it for as long as it has a manifest."""
+    if not (incoming := out / INCOMING).exists():
+        return
+    new = {path.name for path in incoming.iterdir()}
+    if (manifest := out / "manifest.json").exists() and manifest.name in new:
+        old = load_versioned(Manifest, manifest, FORMAT_VERSION).files
+        for path in out.iterdir():
+            if path.name in old and path.name not in new:
+                path.unlink()
+    for name in sorted(new, key=manifest.name.__eq__):
+        with whole_file(out / name) as partial:
+            shutil.copyfile(incoming / name, partial)
+    (incoming / manifest.name).unlink(missing_ok=True)
+    shutil.rmtree(incoming)

@@ -1,6 +1,7 @@
 """The one training loop: schedule, progress, resuming after a kill, and sharing work between processes."""
 
 import atexit
+import logging
 import time
 from collections.abc import Callable
 from functools import cache
@@ -13,9 +14,11 @@ import torch.distributed.nn  # if imported later, it would keep the group of pro
 from accelerate import PartialState
 from accelerate.utils import reduce
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from configwm_core.files import whole_file
 from configwm_core.learn.muon import Muon
 from configwm_core.progress import progress
 from configwm_core.settings import Settings
@@ -91,14 +94,27 @@ def fit(
     module.eval()
 
 
+def drop_if_damaged(checkpoint: Path) -> None:
+    """Remove a checkpoint that `fit` could not go on from."""
+    try:
+        with safe_open(checkpoint, "pt") as file:
+            file.get_tensor("step")
+    except SafetensorError:
+        logging.getLogger(__name__).warning("%s is damaged: training that part from the start.", checkpoint)
+        checkpoint.unlink()
+
+
 def _save(path: Path, module: nn.Module, optimizers: list[torch.optim.Optimizer], step: int) -> None:
     tensors = {f"module/{name}": tensor for name, tensor in module.state_dict().items()}
     for i, optimizer in enumerate(optimizers):
         for slot, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{i}/{slot}/{name}": tensor for name, tensor in state.items()}
-    partial = path.with_suffix(".partial")
-    save_file({key: t.contiguous().clone() for key, t in tensors.items()} | {"step": torch.tensor(step)}, partial)
-    partial.replace(path)
+    tensors = {key: tensor.contiguous().clone() for key, tensor in tensors.items()}
+    with whole_file(path) as partial:
+        try:
+            save_file(tensors | {"step": torch.tensor(step)}, partial)
+        except SafetensorError as error:
+            raise OSError(str(error)) from None
 
 
 def _restore(path: Path, module: nn.Module, optimizers: list[torch.optim.Optimizer]) -> int:

@@ -1,61 +1,91 @@
 """`configwm train`: settings from the data and the user, a work folder to resume from, and the finished model."""
 
+import errno
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError
 
 from configwm_core.agent import AgentSettings
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
+from configwm_core.files import locked, write_text
 from configwm_core.learn.arm.train import ArmTrainingSettings, train_arm
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.train import train_compact
-from configwm_core.learn.loop import processes
+from configwm_core.learn.folder import finish_publishing, publish
+from configwm_core.learn.loop import drop_if_damaged, processes
 from configwm_core.learn.paper.settings import PaperSettings
 from configwm_core.learn.presets import read_config
+from configwm_core.model.graph import digest
 from configwm_core.model.manifest import read_manifest
 from configwm_core.settings import Settings, override, read_yaml, validate
 
 WORK = ".training"
+DATA_FILES = ("dataset.json", "manifest.jsonl", "*/*.npz")
+
+Report = dict[str, Any]
+Trainer = Callable[[Path, Any, str], Report]  # of a work folder, the settings, and the command that was given
 
 
-def train(data: Sequence[Path], out: Path, config: Path | None = None) -> dict[str, Any]:
+def train(data: Sequence[Path], out: Path, config: Path | None = None) -> Report:
     """Make the model folder `out`, and return the report on held-out episodes. Only the main process has one."""
-    changes = read_config(config) if config else {}
     command = " ".join(["configwm train", *(folder.name for folder in data), "--out", out.name])
     command += f" --config {config.name}" if config else ""
+    trainer, settings = _choose(data, out, config)
+    _make_folder(out)
+    with ExitStack() as stack:
+        for folder in filter(Path.is_dir, data):
+            stack.enter_context(locked(folder, shared=True))
+        work = _work_folder(out, data, settings)
+        if processes().is_main_process:
+            stack.enter_context(locked(out))
+            _prepare(out, work)
+        processes().wait_for_everyone()
+        could_steer = _old_report(out).get("can_steer")
+        with _naming_failed_writes(work):
+            report = trainer(work, settings, command)
+        if not processes().is_main_process:
+            return {}
+        write_text(work / "model" / "report.json", json.dumps(report, indent=1) + "\n")
+        if could_steer and report.get("can_steer") is False:
+            return report | {"set_aside": str(work / "model")}  # a model that works is not replaced by one that fails
+        publish(work / "model", out)
+        shutil.rmtree(out / WORK)
+    return report
+
+
+def _choose(data: Sequence[Path], out: Path, config: Path | None) -> tuple[Trainer, Settings]:
+    """The family of model that the data and the user ask for, and its settings."""
+    changes = read_config(config) if config else {}
     if changes.get("family") == "paper":
         from configwm_core.learn.paper.train import train_paper  # transformers takes seconds to import
 
-        paper = validate(PaperSettings, changes, config)
-        if (out / "manifest.json").exists() and not any((folder / "dataset.json").exists() for folder in data):
+        datasets = [_open(folder) for folder in data if (folder / "dataset.json").exists()]
+        if (out / "manifest.json").exists() and not datasets:
             raise InputError(
                 f"{out} holds a model, and only a dataset of episodes can make another: choose a new folder"
             )
-        work = _work_folder(out, data, paper)
-        report = train_paper(data, work, paper, command)
-    elif processes().num_processes > 1:
+        return partial(train_paper, data), validate(PaperSettings, changes, config)
+    if processes().num_processes > 1:
         raise InputError("this model is too small to gain from several processes: start 'configwm train' alone")
-    elif _is_for_arm(datasets := [Dataset(folder) for folder in data], changes):
-        arm = validate(ArmTrainingSettings, changes, config or data[0])
-        work = _work_folder(out, data, arm)
-        report = train_arm(datasets, work, arm, command)
-    else:
-        stored = datasets[0].header.known_training(CompactSettings, agent=AgentSettings)
-        settings = validate(CompactSettings, override(stored, changes), config or data[0])
-        work = _work_folder(out, data, settings)
-        report = train_compact(datasets, work, settings, command)
-    if not processes().is_main_process:
-        return {}
-    (work / "model" / "report.json").write_text(json.dumps(report, indent=1) + "\n")
-    old = read_yaml(out / "report.json") if (out / "report.json").exists() else {}
-    if old.get("can_steer") and report.get("can_steer") is False:
-        return report | {"set_aside": str(work / "model")}  # a model that works is not replaced by one that fails
-    _publish(work / "model", out)
-    return report
+    datasets = [_open(folder) for folder in data]
+    if _is_for_arm(datasets, changes):
+        return partial(train_arm, datasets), validate(ArmTrainingSettings, changes, config or data[0])
+    stored = datasets[0].header.known_training(CompactSettings, agent=AgentSettings)
+    return partial(train_compact, datasets), validate(CompactSettings, override(stored, changes), config or data[0])
+
+
+def _open(folder: Path) -> Dataset:
+    dataset = Dataset(folder)
+    dataset.require_actions()
+    return dataset
 
 
 def _is_for_arm(datasets: Sequence[Dataset], changes: dict[str, Any]) -> bool:
@@ -66,26 +96,46 @@ def _is_for_arm(datasets: Sequence[Dataset], changes: dict[str, Any]) -> bool:
     return has_arm and changes.get("family", "arm") == "arm"
 
 
-def _work_folder(out: Path, data: Sequence[Path], settings: Settings) -> Path:
-    """Checkpoints go here and the model in its `model`. Other data or settings get another, so never resume these."""
+def _make_folder(out: Path) -> None:
     if out.exists() and any(out.iterdir()) and not any((out / name).exists() for name in (WORK, "manifest.json")):
         raise InputError(f"{out} holds something other than a model: choose a new or empty folder")
     if (out / "manifest.json").exists():
         read_manifest(out)  # if it is not a model's, say so before the work and not after
-    paths = [path for folder in data for path in sorted([*folder.glob("*/*.npz"), *folder.glob("manifest.jsonl")])]
-    files = [(path.name, path.stat().st_size) for path in paths]
-    work = out / WORK / hashlib.sha256(repr((files, settings)).encode()).hexdigest()[:12]
-    (work / "model").mkdir(parents=True, exist_ok=True)
-    return work
+    (out / WORK).mkdir(parents=True, exist_ok=True)
 
 
-def _publish(model: Path, out: Path) -> None:
-    """Replace the model in `out`, the manifest last."""
-    old = set(read_manifest(out).files) if (out / "manifest.json").exists() else set()
-    new = {path.name for path in model.iterdir()}
-    for name in sorted(new, key="manifest.json".__eq__):
-        (model / name).replace(out / name)
-    for path in out.iterdir():
-        if path.name in old - new:
-            path.unlink()
-    shutil.rmtree(out / WORK)
+def _work_folder(out: Path, data: Sequence[Path], settings: Settings) -> Path:
+    """Checkpoints go here and the model in its `model`. Other data or settings get another, so never resume these."""
+    paths = [path for folder in data for pattern in DATA_FILES for path in sorted(folder.glob(pattern))]
+    files = [(path.name, digest(path)) for path in paths]
+    return out / WORK / hashlib.sha256(repr((files, settings)).encode()).hexdigest()[:12]
+
+
+def _prepare(out: Path, work: Path) -> None:
+    """Tidy up after a run that was cut short."""
+    finish_publishing(out)
+    shutil.rmtree(work / "model", ignore_errors=True)
+    (work / "model").mkdir(parents=True)
+    for checkpoint in work.glob("*.state"):
+        drop_if_damaged(checkpoint)
+
+
+def _old_report(out: Path) -> Report:
+    path = out / "report.json"
+    try:
+        return read_yaml(path, stored=True) if path.exists() else {}
+    except InputError as error:
+        raise InputError(f"{error}: delete it, and the new model will replace the old one unchecked") from None
+
+
+@contextmanager
+def _naming_failed_writes(work: Path) -> Iterator[None]:
+    """ONNX and safetensors do not say which file found the disk full."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise InputError(f"{work / 'model'}: {error}") from None
+    except OSError as error:
+        if error.filename or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(error.errno, error.strerror, str(work / "model")) from None

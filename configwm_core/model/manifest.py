@@ -14,6 +14,7 @@ from configwm_core.settings import Settings, load_versioned
 FORMAT_VERSION = 2
 FIT = "arm.json"  # what an arm's model has fitted, beside its encoder
 PUSH_FIT = "push.json"  # and a compact model, if its robot pushes
+INCOMING = ".incoming"  # in a model's folder: its replacement, while that is being copied in
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -55,8 +56,9 @@ def locate(model: str | Path) -> Path:
     """The folder of a shipped model's name or of a path."""
     if model in shipped() and Path(model, "manifest.json").is_file() and Path.cwd() != PRETRAINED:
         raise InputError(f"'{model}' is both a shipped model and a folder here: write ./{model}, or rename the folder")
-    for folder in (PRETRAINED / model if model in shipped() else None, Path(model).expanduser()):
-        if folder and (folder / "manifest.json").is_file():
+    given = PRETRAINED / model if model in shipped() else Path(model).expanduser()
+    for folder in (given / INCOMING, given):
+        if (folder / "manifest.json").is_file():
             return folder
     raise InputError(f"no model at '{model}': give a folder made by 'configwm train', or one of {', '.join(shipped())}")
 

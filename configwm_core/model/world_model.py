@@ -58,6 +58,7 @@ class WorldModel:
         self.graphs = {
             Path(name).stem: Graph(self.folder / name, device) for name in self.manifest.files if name.endswith(".onnx")
         }
+        self._check_manifest()
         self.views = read_views(self.folder, self.manifest)
         self._pool = ThreadPoolExecutor()  # it starts no thread until a batch needs one
 
@@ -97,6 +98,26 @@ class WorldModel:
         start = {"states": history.states[None], "past": history.actions[None], "goal": goal[None]}
         actions, states = self.graphs["search"](**start, trust=trust, nudges=nudges)
         return actions, states
+
+    def _check_manifest(self) -> None:
+        """No digest covers the manifest itself, so it is compared with the files that it describes."""
+        manifest = self.manifest
+        names = load_arrays(self.folder / "language.npz", "names")["names"].tolist()
+        fits = {
+            "objects": set(manifest.objects) == set(names),
+            "image_size": manifest.image_size == len(self.graphs["encoder"].example["image"]),
+        }
+        if dynamics := self.graphs.get("dynamics"):
+            fits |= {
+                "action": manifest.action.size == dynamics.example["actions"].shape[-1],
+                "block": manifest.block == dynamics.example["actions"].shape[1],
+                "history": manifest.history == dynamics.example["states"].shape[1],
+                "parts": sum(part.size for part in manifest.parts) == dynamics.example["states"].shape[-1],
+            }
+        if wrong := [key for key, does in fits.items() if not does]:
+            raise InputError(
+                f"{self.folder / 'manifest.json'} has '{wrong[0]}' of another model: copy the whole model folder again"
+            )
 
     @cached_property
     def _conditions(self) -> dict[str, Array]:

@@ -27,6 +27,7 @@ def run(
     from configwm_core.evaluation.analysis import gather_samples, measure
     from configwm_core.evaluation.analysis_report import plot_queries, plot_scores, table
     from configwm_core.evaluation.episode import Trial
+    from configwm_core.files import write_text
     from configwm_core.model.manifest import read_manifest
     from configwm_core.settings import validate
     from configwm_sim import make
@@ -54,6 +55,6 @@ def run(
             plot_queries(agent, image, names, decode, out / "queries.png")
     show({"rows": rows}, table(rows), as_json)
     if out:
-        (out / "analysis.json").write_text(json.dumps({"rows": rows}, indent=1) + "\n")
-        (out / "analysis.md").write_text(table(rows) + "\n", encoding="utf-8")
+        write_text(out / "analysis.json", json.dumps({"rows": rows}, indent=1) + "\n")
+        write_text(out / "analysis.md", table(rows) + "\n")
         plot_scores(rows, out / "scores.png")
