@@ -137,8 +137,8 @@ def test_a_checkpoint_that_does_not_fit_on_the_disk_is_named(tmp_path):
 
 
 def test_collect_goes_on_after_a_full_disk(refusal, data):
-    with room_for(10_000):
-        assert f"{data}/episodes/000003.npz" in refusal(*COLLECT, "--episodes", 1, "--out", data)
+    with room_for(500):
+        assert f"{data}/labels/000003.npz" in refusal(*COLLECT, "--episodes", 1, "--out", data)
     assert len(collect("two_room", 1, data, steps=40, side=48).labelled(40)) == 4
 
 
