@@ -1,41 +1,94 @@
-"""The signs that an episode's masks have gone wrong."""
+"""The frames whose masks a person should look at."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from configwm_core.data.trails import Trails
+from configwm_core.arrays import Array
+from configwm_core.data.dataset import Dataset
+from configwm_core.files import write_text
+from configwm_core.learn.label.instances import Cast
+from configwm_core.learn.label.tracking import Tracks
+from configwm_core.settings import Settings, load_versioned
 
-MAX_JUMP = 0.25  # of the image, in one step
-MAX_AREA = 0.12  # of the image; more is likely to be the table
-MAX_ODD_SHARE = 0.05  # of an episode's frames
-MAX_HIDDEN_SHARE = 0.6  # the same, where an arm and its stacks hide things
+FORMAT_VERSION = 1
+FILE = "doubts.json"
+LEAST_FRAMES = 3
+DOUBLE = 1.6  # times the area that a thing has elsewhere in the episode, at about that height in the picture
+MAX_UNSEEN = 0.6  # of an episode's frames
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(Settings):
+    camera: str
+    episode: int
     frame: int
+    name: str
     reason: str
 
 
-def doubts(trails: Mapping[int, Trails], parts: Sequence[str], is_arm: bool = False) -> dict[int, Doubt]:
-    """The episodes in which a mask jumps, or is often far from its usual size."""
-    usual = np.quantile(np.concatenate([trail.areas for trail in trails.values()]), 0.8 if is_arm else 0.5, 0)
-    found = {}
-    for number, trail in trails.items():
-        signs = {
-            "jumps": (trail.moves > MAX_JUMP, 0),
-            "is too large": (trail.areas > 2.2 * usual, MAX_ODD_SHARE),
-            "is hidden or lost": (trail.areas <= 0.35 * usual, MAX_HIDDEN_SHARE if is_arm else MAX_ODD_SHARE),
-        }
-        for sign, (odd, allowed) in signs.items():
-            for part in np.flatnonzero(odd.mean(0) > allowed).tolist():
-                frames = np.flatnonzero(odd[:, part])
-                frame = int(frames[len(frames) // 2])
-                reason = f"the {parts[part]} {sign} in {len(frames)} of {len(odd)} frames, such as {number}:{frame}"
-                found[number] = Doubt(frame, reason)
-    for part in np.flatnonzero(usual > MAX_AREA).tolist():
-        reason = f"the {parts[part]} fills {usual[part]:.0%} of the picture: if the mark missed it, mark it anew"
-        found[next(iter(trails))] = Doubt(0, reason)
-    return found
+class Doubts(Settings):
+    format_version: int = FORMAT_VERSION
+    doubts: tuple[Doubt, ...] = ()
+
+
+def load_doubts(dataset: Dataset) -> list[Doubt]:
+    path = dataset.labels_folder / FILE
+    return list(load_versioned(Doubts, path, FORMAT_VERSION).doubts) if path.exists() else []
+
+
+def save_doubts(folder: Path, doubts: Sequence[Doubt]) -> None:
+    write_text(folder / FILE, Doubts(doubts=tuple(doubts)).model_dump_json(indent=1))
+
+
+def signs(tracks: Tracks, cast: Cast) -> Iterator[tuple[int, Array, str]]:
+    """A part, the frames in which something is odd about it, and what."""
+    for part in range(len(cast.groups)):
+        for what, frames in {
+            "covers two things": _doubled(tracks, part, cast),
+            "may be mistaken for another thing": _mistaken(tracks, part, cast),
+            "has no mask, though something like it is in view": _overlooked(tracks, part, cast),
+        }.items():
+            if len(frames) >= LEAST_FRAMES:
+                yield part, frames, what
+        unseen = np.flatnonzero([part not in named for named in tracks.named])
+        if len(unseen) > MAX_UNSEEN * len(tracks.named):
+            yield part, unseen, "is not in view"
+
+
+def _doubled(tracks: Tracks, part: int, cast: Cast) -> Array:
+    """It is far larger than where it was marked; or it has grown at once, as something beside it vanished."""
+    frames = []
+    for tracklet in (it for it in tracks.tracklets if it.part == part):
+        is_merged = False
+        for frame, step in ((tracklet.frames[0], -1), (tracklet.frames[-1], 1)):
+            whole = tracklet.instances[frame - tracklet.start]
+            pieces = [
+                piece.area
+                for other in tracks.tracklets
+                if frame + step in other.frames and frame not in other.frames
+                if (piece := other.instances[frame + step - other.start]).group == whole.group
+                if np.hypot(*(piece.centre - whole.centre)) < cast.sides[part]
+                if piece.area > 0.5 * cast.sides[part] ** 2
+            ]
+            is_merged |= len(pieces) > 1 and whole.area > 1.3 * max(pieces)
+        is_large = [it.area > (1.2 if is_merged else 3) * cast.sides[part] ** 2 for it in tracklet.instances]
+        frames += np.array(tracklet.frames)[is_large].tolist()
+    return np.sort(frames)
+
+
+def _mistaken(tracks: Tracks, part: int, cast: Cast) -> Array:
+    """It turns up far from where it was a frame ago."""
+    centres = np.array([named[part].centre if part in named else [np.nan] * 2 for named in tracks.named])
+    return np.flatnonzero(np.linalg.norm(np.diff(centres, axis=0), axis=1) > 4 * cast.sides[part]) + 1
+
+
+def _overlooked(tracks: Tracks, part: int, cast: Cast) -> Array:
+    frames = {
+        frame
+        for tracklet in tracks.tracklets
+        for frame, instance in zip(tracklet.frames, tracklet.instances, strict=True)
+        if tracklet.part is None and instance.group == cast.groups[part] and part not in tracks.named[frame]
+        if instance.area > 0.5 * cast.sides[part] ** 2
+    }
+    return np.sort(list(frames))

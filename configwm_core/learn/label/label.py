@@ -1,36 +1,36 @@
-"""Clicks teach a small network, which points SAM at more keyframes, which teach the network again."""
+"""Marks teach a small network. It follows the things, SAM outlines them in more frames, and it learns again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt
 
-from configwm_core.arrays import Array, Image
+from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset, Labels
-from configwm_core.data.trails import Trails
-from configwm_core.errors import InputError
-from configwm_core.learn.label.doubts import Doubt, doubts
-from configwm_core.learn.label.keyframe import SIDE, Keyframe
-from configwm_core.learn.label.marks import ROBOT, Marks
+from configwm_core.learn.label.camera import CameraLabeller
+from configwm_core.learn.label.collage import Collages
+from configwm_core.learn.label.doubts import Doubt, save_doubts, signs
+from configwm_core.learn.label.instances import Cast
+from configwm_core.learn.label.keyframe import Keyframe
+from configwm_core.learn.label.marks import Marks, check
+from configwm_core.learn.label.outliner import Outliner
 from configwm_core.learn.label.palette import Palette
 from configwm_core.learn.label.pictures import contact_sheet
-from configwm_core.learn.label.sam import Sam, box_of
 from configwm_core.learn.label.student import Student
-from configwm_core.pixels import shrink
+from configwm_core.learn.label.tracking import Tracks
 from configwm_core.progress import progress
 from configwm_core.settings import Settings
 
-CONTRAST = 25  # grey levels by which a thing differs from the empty scene
-MIN_AGREEMENT = 0.6  # intersection over union of the network's guess and SAM's answer
+SAMPLED_FRAMES = 1500  # that are followed in each camera to choose a round's keyframes, however long the dataset
 
 
 class LabelSettings(Settings):
     segmenter: str = "facebook/sam2.1-hiera-tiny"
-    keyframes: NonNegativeInt = 24
+    keyframes: NonNegativeInt = 32
     steps: int = Field(1800, ge=60)
     seed: NonNegativeInt = 0
 
@@ -38,103 +38,94 @@ class LabelSettings(Settings):
 @dataclass(frozen=True)
 class Labelled:
     episodes: int
-    doubtful: dict[int, str]  # why, by episode
+    doubts: list[Doubt]
     sheet: Path
 
 
-def label(dataset: Dataset, marks: Marks, settings: LabelSettings) -> Labelled:
-    """Write masks for every episode, and a contact sheet of them."""
-    parts, numbers = marks.parts, dataset.numbers()
-    if any(map(dataset.is_labelled, numbers)) and not Marks.load(dataset.folder).marks:
-        raise InputError(f"{dataset.folder} has masks already: to replace them, delete its labels folder first")
+def label(dataset: Dataset, marks: Marks, settings: LabelSettings, outliner: Outliner | None = None) -> Labelled:
+    """Store the marks, replace the masks of every episode, and draw a contact sheet of them."""
+    check(dataset, marks)
+    outliner = outliner or Outliner(dataset, settings.segmenter)
+    cameras = [CameraLabeller(view, marks, outliner) for view in dataset.by_camera().values()]
+    marks.save(dataset.folder)
+    student, casts = _learn(cameras, len(marks.parts), settings)
+    doubts: list[Doubt] = []
+    with dataset.relabelling() as draft:
+        for camera, cast in zip(cameras, casts, strict=True):
+            view, numbers = camera.dataset, dataset.numbers()
+            for number, _, tracks in progress(camera.tracked(numbers, student, cast), "labelling", len(numbers)):
+                view.draft_labels(draft, number, Labels(camera.masks(tracks), marks.objects))
+                doubts += _doubts(view.view, number, tracks, cast, marks)
+        save_doubts(draft, doubts)
+    sheets = [contact_sheet(camera.dataset, marks.parts, doubts) for camera in cameras]
+    return Labelled(len(dataset.numbers()), doubts, sheets[0])
+
+
+def _learn(cameras: Sequence[CameraLabeller], parts: int, settings: LabelSettings) -> tuple[Student, list[Cast]]:
+    """The first keyframes come from the marked episodes, where it is known which thing is which."""
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
-    sam, student = Sam(settings.segmenter), Student(len(parts))
-    views = list(dataset.by_camera().values())
-    backgrounds = {view.view: _background(view, rng) for view in views}
-    keyframes = [key for view in views for key in _from_marks(view, marks, sam, backgrounds[view.view])]
-    marks.save(dataset.folder)
-    palette = Palette(keyframes)
-    for _ in range(2):
-        student.learn(keyframes, settings.steps // 6, settings.seed)
-        for view in views:
-            frames = progress(_telling_frames(view, student, settings.keyframes // 2, rng), "keyframes")
-            tried = [Keyframe.of(it, _from_guess(it, student, sam, palette), backgrounds[view.view]) for it in frames]
-            whole = [key for key in tried if key.known.all()]  # a thing that was missed may lie in another's mask
-            keyframes += whole if 2 * len(whole) >= len(tried) else tried
-    student.learn(keyframes, settings.steps * 2 // 3, settings.seed)
-
-    doubtful: dict[int, str] = {}
-    sheets = []
-    for view in views:
-        found = _write_masks(view, student, marks)
-        sheets.append(contact_sheet(view, parts, {number: doubt.frame for number, doubt in found.items()}))
-        doubtful |= {number: doubt.reason + f", in '{view.view}'" * bool(view.view) for number, doubt in found.items()}
-    return Labelled(len(numbers), doubtful, sheets[0])
+    keyframes = [list(camera.marked_keyframes()) for camera in cameras]
+    palette, student = Palette(sum(keyframes, []), parts), Student(parts)
+    groups = palette.groups()
+    for is_first in (True, False):
+        student.learn(Collages(sum(keyframes, []), groups), settings.steps // 6, settings.seed)
+        for camera, own in zip(cameras, keyframes, strict=True):
+            numbers = _sample(camera.dataset, camera.marked_episodes if is_first else camera.dataset.numbers(), rng)
+            own += _keyframes(camera, numbers, student, _cast(own, keyframes, groups), palette, settings.keyframes // 2)
+    student.learn(Collages(sum(keyframes, []), groups), settings.steps * 2 // 3, settings.seed)
+    return student, [_cast(own, keyframes, groups) for own in keyframes]
 
 
-def _write_masks(dataset: Dataset, student: Student, marks: Marks) -> dict[int, Doubt]:
-    trails = {}
-    for number in progress(dataset.numbers(), "labelling"):
-        masks = student.masks(dataset.episode(number).frames)
-        dataset.write_labels(number, Labels(masks, marks.objects))
-        trails[number] = Trails.of(masks)
-    robot = dataset.header.robot
-    return doubts(trails, marks.parts, is_arm=bool(robot and robot.arm))
+def _cast(own: Sequence[Keyframe], cameras: Sequence[Sequence[Keyframe]], groups: Array) -> Cast:
+    """A part that a camera's `own` keyframes lack is taken to be as large as in the other cameras."""
+
+    def areas(keyframes: Iterable[Keyframe], part: int) -> list[float]:
+        return [key.masks[part].sum() for key in keyframes if part in key.masks]
+
+    usual = [np.median(areas(own, part) or areas(chain(*cameras), part)) for part in range(len(groups))]
+    return Cast(groups, np.sqrt(usual))
 
 
-def _background(dataset: Dataset, rng: np.random.Generator) -> Array:
-    """The scene without the things that move in it."""
-    numbers = np.resize(rng.permutation(dataset.numbers()), 15)
-    return np.median([shrink(rng.choice(dataset.episode(number).frames).copy(), SIDE) for number in numbers], 0)
+def _sample(dataset: Dataset, numbers: list[int], rng: np.random.Generator) -> list[int]:
+    chosen, frames = [], 0
+    for number in rng.permutation(numbers).tolist():
+        chosen.append(number)
+        if (frames := frames + len(dataset.actions(number))) >= SAMPLED_FRAMES:
+            break
+    return sorted(chosen)
 
 
-def _from_marks(dataset: Dataset, marks: Marks, sam: Sam, background: Array) -> Iterator[Keyframe]:
-    own = [mark for mark in marks.marks if mark.camera == dataset.view]
-    for (number, index), group in groupby(own, lambda mark: (mark.episode, mark.frame)):
-        frame = dataset.episode(number).frames[index]
-        foreground = np.abs(shrink(frame, SIDE) - background).max(2) > CONTRAST
-        places = {mark.name: np.reshape(mark.at, (-1, 2)) / frame.shape[1::-1] for mark in group}
-        masks = np.zeros((len(marks.parts), SIDE, SIDE), np.float32)
-        sam.look(frame)
-        for name, place in places.items():
-            others = [points.mean(0) for other, points in places.items() if other != name]
-            if len(place) == 1:  # a click on a robot means the part that touches things, and not all that moves
-                mask = sam.at_point(place[0], others, None if name == ROBOT else foreground)
-            else:
-                mask = sam.in_box(np.sort(place, 0).ravel())
-            if not 0 < mask.mean() < 0.3:
-                raise InputError(f"found no {name} where you pointed: aim at its middle, or give a box round it")
-            masks[marks.parts.index(name)] = shrink(mask.astype(np.float32), SIDE)
-        keyframe = Keyframe.of(frame, masks, background)
-        if doubled := [name for name in places if not keyframe.known[marks.parts.index(name)]]:
-            raise InputError(f"the {doubled[0]} was marked on something that has another name too: mark it elsewhere")
-        yield keyframe
+def _keyframes(
+    camera: CameraLabeller, numbers: list[int], student: Student, cast: Cast, palette: Palette, count: int
+) -> list[Keyframe]:
+    """Frames that differ most from one another: in where the things are, and in what else was taken for one."""
+    moments, layouts = [], []
+    for _, frames, tracks in camera.tracked(numbers, student, cast):
+        decoys: list[list[Array]] = [[] for _ in tracks.named]
+        for tracklet in (it for it in tracks.tracklets if it.part is None):
+            for frame, instance in zip(tracklet.frames, tracklet.instances, strict=True):
+                decoys[frame].append(instance.centre)
+        for index, named in enumerate(tracks.named):
+            moments.append((frames, index, named, decoys[index]))
+            layouts.append([named[part].centre if part in named else [np.nan] * 2 for part in range(len(cast.groups))])
+    places = np.array(layouts) / cast.sides[:, None]
+    worth = 1 + np.minimum([len(decoys) for *_, decoys in moments], 2) / 2
+    novelty, keyframes = np.full(len(moments), 1e3), []
+    for _ in progress(range(min(count, len(moments))), "keyframes"):
+        best = int(np.argmax(novelty * worth * np.isfinite(places[..., 0]).mean(1)))
+        frames, index, named, others = moments[best]
+        keyframes.append(camera.keyframe(frames[index], named, others, palette))
+        apart = np.nan_to_num(np.minimum(np.linalg.norm(places - places[best], axis=2), 2)).sum(1)
+        novelty = np.minimum(novelty, apart + np.minimum(np.abs(np.arange(len(moments)) - best) / 30, 1))
+    return keyframes
 
 
-def _telling_frames(dataset: Dataset, student: Student, count: int, rng: np.random.Generator) -> list[Image]:
-    """From all over the dataset: by turns any frame, and the one of several that the network is least sure of."""
-    frames = []
-    for turn, number in enumerate(np.resize(rng.permutation(dataset.numbers()), count)):
-        choices = rng.choice(dataset.episode(number).frames, 16 if turn % 2 else 1)
-        frames.append(choices[np.argmax(_haze(student.masks(choices)))])
-    return frames
-
-
-def _haze(masks: Array) -> Array:
-    cover = masks / 255
-    return (np.minimum(cover, 1 - cover).sum((2, 3)) / (1 + cover.sum((2, 3)))).sum(1)
-
-
-def _from_guess(frame: Image, student: Student, sam: Sam, palette: Palette) -> Array:
-    sam.look(frame)
-    guesses = student.masks([frame])[0]
-    masks = np.zeros((len(guesses), SIDE, SIDE), np.float32)
-    pixels = shrink(frame, guesses.shape[-1])
-    for part, pieces in enumerate(guesses > 127):
-        if (guess := palette.keep_alike(part, pieces, pixels)).any():
-            answer = shrink(sam.in_box(box_of(guess)).astype(np.float32), SIDE)
-            coarse = shrink(answer, len(guess)) > 0.5
-            if (coarse & guess).sum() > MIN_AGREEMENT * (coarse | guess).sum():
-                masks[part] = answer
-    return masks
+def _doubts(camera: str, number: int, tracks: Tracks, cast: Cast, marks: Marks) -> Iterator[Doubt]:
+    """Those that no mark has answered."""
+    answered = {(mark.name, mark.frame) for mark in marks.marks if (mark.camera, mark.episode) == (camera, number)}
+    for part, frames, what in signs(tracks, cast):
+        name, frame = marks.parts[part], int(frames[len(frames) // 2])
+        if not any((name, it) in answered for it in frames):
+            reason = f"the {name} {what} in {len(frames)} of {len(tracks.named)} frames, such as {number}:{frame}"
+            yield Doubt(camera=camera, episode=number, frame=frame, name=name, reason=reason)

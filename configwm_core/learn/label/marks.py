@@ -1,49 +1,66 @@
 """What the user pointed at. It is kept in the dataset, so that new episodes need no new clicks."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
-from configwm_core.learn.label.pictures import point_at
+from configwm_core.files import write_text
 from configwm_core.settings import Settings, load_versioned, validate
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ROBOT = "robot"
+MAX_MARKS, MAX_NAMES = 2000, 32
+Moment = tuple[str, int, int]  # a camera, an episode and a frame
 
 
 class Mark(Settings):
-    """A click (x, y) or a box (x, y, x, y), in the pixels of the dataset's frames. Empty: still to be asked for."""
+    """A click (x, y) or a box (x, y, x, y), in the pixels of the dataset's frames.
+
+    It `says` that the thing is `here`, that it is `absent` from this frame, or that this is some `other` thing.
+    """
 
     name: str = Field(min_length=1, max_length=60)
     at: tuple[float, ...] = ()
     episode: NonNegativeInt = 0
     frame: NonNegativeInt = 0
     camera: str = ""  # empty for the first
+    says: Literal["here", "absent", "other"] = "here"
 
-    @field_validator("at")
+    @field_validator("name", mode="before")
     @classmethod
-    def _click_or_box(cls, at: tuple[float, ...]) -> tuple[float, ...]:
-        if len(at) not in (0, 2, 4):
-            raise ValueError("give X,Y for a click or X,Y,X,Y for two corners of a box")
-        return at
+    def _tidy(cls, name: object) -> object:
+        return tidy_name(name) if isinstance(name, str) else name
+
+    @model_validator(mode="after")
+    def _click_or_box(self) -> "Mark":
+        if len(self.at) not in ((0,) if self.says == "absent" else (2, 4)):
+            raise ValueError("give X,Y for a click, X,Y,X,Y for two corners of a box, or 'absent' alone")
+        return self
 
     @classmethod
-    def parse(cls, text: str, frame: str, camera: str) -> "Mark":
-        """From `NAME=X,Y` and `EPISODE:FRAME`."""
-        name, _, at = text.partition("=")
-        episode, _, index = frame.partition(":")
-        values = {"name": " ".join(name.lower().split()), "at": at.replace(",", " ").split(), "camera": camera}
-        return validate(cls, values | {"episode": episode, "frame": index or 0}, f"'{text}' on frame '{frame}'")
+    def parse(cls, text: str, moment: Moment) -> "Mark":
+        """From `NAME=X,Y`, `NAME=not X,Y` or `NAME=absent`."""
+        name, _, place = text.partition("=")
+        words = place.lower().replace(",", " ").split()
+        says = {"absent": "absent", "not": "other"}.get(words[0] if words else "", "here")
+        values = {"name": name, "at": words if says == "here" else words[1:], "says": says}
+        return validate(cls, values | dict(zip(("camera", "episode", "frame"), moment, strict=True)), f"'{text}'")
+
+    @property
+    def moment(self) -> Moment:
+        return self.camera, self.episode, self.frame
 
 
 class Marks(Settings):
     """marks.json."""
 
     format_version: int = FORMAT_VERSION
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[Mark, ...] = Field((), max_length=MAX_MARKS)
 
     @classmethod
     def load(cls, folder: Path) -> "Marks":
@@ -51,44 +68,77 @@ class Marks(Settings):
         return load_versioned(cls, path, FORMAT_VERSION) if path.exists() else cls()
 
     def save(self, folder: Path) -> None:
-        (folder / "marks.json").write_text(self.model_dump_json(indent=1))
+        write_text(folder / "marks.json", Marks(marks=self.marks).model_dump_json(indent=1))
+
+    def updated(self, new: Iterable[Mark]) -> "Marks":
+        """A thing is in one place in a frame, so a new mark of that replaces the old. It can be "not" many things."""
+        marks = {(it.moment, it.name, it.at if it.says == "other" else ()): it for it in (*self.marks, *new)}
+        return validate(Marks, {"marks": tuple(marks.values())}, "the marks")
 
     @property
     def objects(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(mark.name for mark in self.marks if mark.name != ROBOT))
+        return tuple(name for name in self.parts if name != ROBOT)
 
     @property
     def parts(self) -> tuple[str, ...]:
-        """The order of the masks."""
-        return (ROBOT, *self.objects) if any(mark.name == ROBOT for mark in self.marks) else self.objects
+        """The order of the masks: the robot first, if it was marked."""
+        names = dict.fromkeys(mark.name for mark in self.marks if mark.says == "here")
+        return tuple(sorted(names, key=ROBOT.__ne__))
 
 
-def gather(
-    dataset: Dataset, texts: Sequence[str], frame: str | None, earlier: Marks, camera: str | None = None
-) -> Marks:
-    """`earlier` and the marks in `texts`, checked against their frame. Those with no place are asked for."""
-    numbers, views = dataset.numbers(), dataset.by_camera()
+def tidy_name(name: str) -> str:
+    return " ".join(name.lower().split())
+
+
+def stored_marks(dataset: Dataset) -> Marks:
+    """Without those on episodes that were deleted."""
+    stored, numbers = Marks.load(dataset.folder), dataset.numbers()
+    if not stored.marks and any(map(dataset.is_labelled, numbers)):
+        raise InputError(f"{dataset.folder} has masks already: to replace them, delete its labels folder first")
+    return Marks(marks=tuple(mark for mark in stored.marks if mark.episode in numbers))
+
+
+def parse_moment(dataset: Dataset, frame: str | None, camera: str | None) -> Moment:
+    """From `EPISODE:FRAME` and a camera's name. Both default to the first."""
+    views, numbers = dataset.by_camera(), dataset.numbers()
     if camera and camera not in views:
         raise InputError(f"{dataset.folder} has no fixed camera '{camera}': choose from {', '.join(views)}")
-    new = [
-        Mark.parse(text, frame or str(min(numbers, default=0)), views[camera].view if camera else "") for text in texts
-    ]
-    if not Marks(marks=(*earlier.marks, *new)).objects:
-        raise InputError("name at least one object, such as --object 'red block'")
-    if len({mark.name for mark in new}) < len(new):
+    if not numbers:
+        raise InputError(f"{dataset.folder} holds no episodes")
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?::\s*(\d{1,9})\s*)?", frame or str(numbers[0]))):
+        raise InputError(f"--frame takes EPISODE:FRAME, such as 12:40, and not '{frame}'")
+    episode, index = int(match[1]), int(match[2] or 0)
+    if episode not in numbers or index > len(dataset.actions(episode)):
+        raise InputError(f"{dataset.folder} has no frame {episode}:{index}: choose another with --frame")
+    return views[camera].view if camera else "", episode, index
+
+
+def parse_marks(texts: Sequence[str], moment: Moment) -> list[Mark]:
+    """The command line's marks, which are all on one frame."""
+    marks = [Mark.parse(text, moment) for text in texts]
+    if len(Marks().updated(marks).marks) < len(marks):
         raise InputError("each thing needs a name of its own, and one mark a frame")
-    marks = {(mark.camera, mark.episode, mark.frame, mark.name): mark for mark in (*earlier.marks, *new)}
-    for key, mark in marks.items():
-        if mark.episode not in numbers or mark.frame > len(dataset.actions(mark.episode)):
-            fix = "choose one with --frame" if mark in new else "it was deleted, so mark everything anew, without --add"
-            raise InputError(f"{dataset.folder} has no frame {mark.episode}:{mark.frame}: {fix}")
-        image = Dataset(dataset.folder, mark.camera).episode(mark.episode).frames[mark.frame]
-        at = mark.at or point_at(image, mark.name, dataset.folder / "frame.png")
-        height, width = image.shape[:2]
-        if min(at) < 0 or max(at[::2]) >= width or max(at[1::2]) >= height:
+    return marks
+
+
+def check(dataset: Dataset, marks: Marks) -> None:
+    """Refuse marks that name no object, or that lie outside the dataset."""
+    if not marks.objects:
+        raise InputError("name at least one object, such as --object 'red block'")
+    if len(marks.parts) > MAX_NAMES:
+        raise InputError(f"{len(marks.parts)} things are marked, and the limit is {MAX_NAMES}")
+    numbers = dataset.numbers()
+    shapes: dict[tuple[str, int], tuple[int, ...]] = {}
+    for mark in marks.marks:
+        if mark.name not in marks.parts:
+            raise InputError(f"nothing shows where the {mark.name} is: mark it in some frame, or check its spelling")
+        if mark.episode in numbers and (mark.camera, mark.episode) not in shapes:
+            shapes[mark.camera, mark.episode] = Dataset(dataset.folder, mark.camera).episode(mark.episode).frames.shape
+        count, height, width, _ = shapes.get((mark.camera, mark.episode), (0, 0, 0, 0))
+        if mark.frame >= count:
+            raise InputError(f"{dataset.folder} has no frame {mark.episode}:{mark.frame}")
+        if mark.at and (min(mark.at) < 0 or max(mark.at[::2]) >= width or max(mark.at[1::2]) >= height):
             raise InputError(
                 f"the {mark.name} is marked outside the dataset's frames, which are {width}x{height}: "
-                "give its name alone to see the frame"
+                "give its name alone to click it in a browser"
             )
-        marks[key] = mark.model_copy(update={"at": at})
-    return Marks(marks=tuple(sorted(marks.values(), key=lambda mark: (mark.episode, mark.frame))))

@@ -11,14 +11,15 @@ import transformers
 from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 from configwm_core.learn.loop import device
-from configwm_core.pixels import shrink
+from configwm_core.learn.muon import quick_dtype
 
-SIDE = 512  # half of what it was trained on: five times quicker, and still larger than a dataset's frames
+SIDE = 512  # half of what it was trained on, which is five times quicker
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+LEAST_VIEW = 0.4  # of the frame's longer side: how far it zooms in
 
 
 class Sam:
-    """Points (x, y) and boxes (left, top, right, bottom) are fractions of the frame. Masks are (SIDE, SIDE) bool."""
+    """Points (x, y) and boxes (left, top, right, bottom) are in a frame's pixels. Masks are bool, of its size."""
 
     def __init__(self, name: str) -> None:
         transformers.logging.set_verbosity_error()  # it warns that the checkpoint's video parts go unused
@@ -32,40 +33,56 @@ class Sam:
             cause = str(error).splitlines()[0]
             raise InputError(f"cannot load '{name}' (offline, give --segmenter a folder with SAM 2): {cause}") from None
         self._model.to(device())
+        self._seen = np.zeros(0)
 
-    def look(self, frame: Image) -> None:
-        pixels = (cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) / 255 - MEAN) / DEVIATION
-        self._embeddings = self._model.get_image_embeddings(self._tensor(pixels.transpose(2, 0, 1)))
+    def in_boxes(self, frame: Image, boxes: Sequence[Array]) -> list[Array]:
+        """The thing in each box. It looks only at the part of the frame round them, so small things get more pixels."""
+        view = _view(np.array(boxes), frame)
+        corner = np.array([view[1].start, view[0].start] * 2)
+        self._look(frame[view])
+        masks = np.zeros((len(boxes), *frame.shape[:2]), bool)
+        prompt = self._prompt(np.reshape(boxes - corner, (-1, 2, 2))).flatten(2)
+        masks[:, view[0], view[1]] = self._decode(input_boxes=prompt, multimask_output=False)[0]
+        return list(masks)
 
-    def in_box(self, box: Array) -> Array:
-        return self._decode(input_boxes=SIDE * self._tensor([box]), multimask_output=False)[0][0]
+    def at_point(self, frame: Image, point: Array) -> tuple[Array, Array]:
+        """A click can mean a part, a thing or a group: three masks, and how good it takes each to be."""
+        self._look(frame)
+        return self._decode(input_points=self._prompt(np.array([[point]])))
 
-    def at_point(self, point: Array, others: Sequence[Array], foreground: Array | None = None) -> Array:
-        """A click can mean a part, a thing or a group. Take the largest likely one that holds no other click.
+    @torch.no_grad()
+    def _look(self, picture: Image) -> None:
+        if np.array_equal(picture, self._seen):
+            return
+        pixels = (cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) / 255 - MEAN) / DEVIATION
+        batch = torch.tensor(pixels[None], dtype=torch.float32, device=device()).permute(0, 3, 1, 2)
+        with _quick():
+            self._embeddings = self._model.get_image_embeddings(batch)
+        self._seen = picture.copy()
 
-        SAM may favour one face of a block, so whatever lies within the square mask `foreground` is likely too.
-        """
-        masks, scores = self._decode(input_points=SIDE * self._tensor([[point]]))
-        for i, mask in enumerate(masks):
-            if mask.mean() > 0.3 or any(mask[int(y * SIDE), int(x * SIDE)] for x, y in others):
-                scores[i] = 0
-            elif foreground is not None and mask.any():
-                cover = shrink(mask.astype(np.float32), len(foreground))
-                scores[i] = scores.max() if np.vdot(cover, foreground) > 0.9 * cover.sum() else scores[i]
-        mask = masks[np.argmax(masks.sum((1, 2)) * (scores > 0.7 * scores.max()))]
-        return self.in_box(box_of(shrink(mask.astype(np.float32), 128) > 0.5)) if mask.any() else mask
-
-    def _tensor(self, values: object) -> torch.Tensor:
-        return torch.tensor(np.array([values]), dtype=torch.float32, device=device())
+    def _prompt(self, points: Array) -> torch.Tensor:
+        return torch.tensor(points[None] * SIDE / self._seen.shape[1::-1], dtype=torch.float32, device=device())
 
     @torch.no_grad()
     def _decode(self, **prompt: object) -> tuple[Array, Array]:
-        result = self._model(image_embeddings=self._embeddings, **prompt)
-        masks = [cv2.resize(logits, (SIDE, SIDE)) > 0 for logits in result.pred_masks[0, 0].cpu().numpy()]
-        return np.array(masks), result.iou_scores[0, 0].cpu().numpy()
+        with _quick():
+            result = self._model(image_embeddings=self._embeddings, **prompt)
+        logits, scores = (it[0].flatten(0, 1).float().cpu().numpy() for it in (result.pred_masks, result.iou_scores))
+        return np.array([cv2.resize(it, self._seen.shape[1::-1]) > 0 for it in logits]), scores
 
 
 def box_of(mask: Array) -> Array:
-    """The box round a square mask, in fractions of its side."""
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return np.array([x, y, x + width, y + height]) / len(mask)
+    return np.array([x, y, x + width, y + height])
+
+
+def _quick() -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, quick_dtype(device()) == torch.bfloat16)
+
+
+def _view(boxes: Array, frame: Image) -> tuple[slice, slice]:
+    """The rows and columns round `boxes` (N, 4), with a margin."""
+    low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+    half = np.maximum(0.65 * (high - low), LEAST_VIEW * max(frame.shape) / 2)
+    (left, top), (right, bottom) = np.maximum((low + high) / 2 + [-half, half], 0).astype(int)
+    return slice(top, bottom), slice(left, right)

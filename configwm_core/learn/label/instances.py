@@ -1,0 +1,87 @@
+"""From the network's answer for each pixel to separate things."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from configwm_core.arrays import Array
+
+FAINT, SURE = 0.1, 0.6  # shares: of the palest edge, and of the best pixel of a thing
+LEAST_AREA = 0.08  # of its usual area
+APART = 0.45  # sides between the centres of two things
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The parts that were marked."""
+
+    groups: Array  # (P,) equal for parts of one colour
+    sides: Array  # (P,) the root of each one's usual area, in the pixels of the window's picture
+
+
+@dataclass(frozen=True)
+class Instance:
+    group: int
+    cells: Array  # flat indices into the network's output, which has one cell for 2x2 pixels
+    cover: Array  # of each cell, from 0 to 1
+    centre: Array  # (2,) in pixels
+    area: float
+    scores: Array  # (P,) how much it looks like each part
+
+    def mask(self, shape: tuple[int, int]) -> Array:
+        """uint8 coverage, of the output's `shape`."""
+        mask = np.zeros(shape, np.uint8)
+        mask.flat[self.cells] = 255.5 * self.cover
+        return mask
+
+
+def find_instances(shares: Array, offsets: Array, cast: Cast) -> list[Instance]:
+    """In one frame, from `Student.predict`: shares (P + 1, h, w) and offsets (2, h, w)."""
+    shape = shares.shape[1:]
+    cells = np.flatnonzero(shares[-1] < 1 - FAINT)
+    scores = shares[:-1].reshape(len(cast.groups), -1)[:, cells]
+    covers = (cast.groups == np.arange(cast.groups.max() + 1)[:, None]) @ scores
+    votes = 2 * np.stack(np.unravel_index(cells, shape)[::-1], 1) + 1 + offsets.reshape(2, -1)[:, cells].T
+    found = []
+    for group, cover in enumerate(covers):
+        sides = cast.sides[cast.groups == group]
+        if not (own := np.flatnonzero(cover > FAINT)).size:
+            continue
+        own_votes = votes[own] if len(sides) > 1 else _by_piece(votes[own], cover[own], cells[own], shape)
+        for members in _clusters(own_votes, cover[own], sides.min()):
+            chosen = own[members]
+            if cover[chosen].max() > SURE:
+                weights = cover[chosen] ** 2 / (cover[chosen] ** 2).sum()
+                area = 4 * float(cover[chosen].sum())
+                looks = scores[:, chosen] @ weights
+                found.append(Instance(group, cells[chosen], cover[chosen], weights @ votes[chosen], area, looks))
+    return found
+
+
+def _by_piece(votes: Array, cover: Array, cells: Array, shape: tuple[int, ...]) -> Array:
+    """Each connected piece votes as one, so that a long thing which has no twin stays whole."""
+    mask = np.zeros(shape, np.uint8)
+    mask.flat[cells] = 1
+    pieces = cv2.connectedComponents(mask)[1].flat[cells] - 1
+    sums = np.stack([np.bincount(pieces, cover * column) for column in votes.T], 1)
+    return (sums / np.bincount(pieces, cover)[:, None])[pieces]
+
+
+def _clusters(votes: Array, cover: Array, side: float) -> list[Array]:
+    """The indices of the votes for each centre. The centres are where votes are densest, and `APART` or more apart."""
+    grid = np.round(votes / (side / 4)) @ [1, 1j]
+    _, bins = np.unique(grid, return_inverse=True)
+    mass = np.bincount(bins, cover)
+    places = np.bincount(bins, cover * votes[:, 0]) / mass + 1j * np.bincount(bins, cover * votes[:, 1]) / mass
+    distances = np.abs(places[:, None] - places) / side
+    density = 4 * (distances < APART / 2) @ mass
+    is_peak = density >= ((distances < APART) * density).max(1)
+    peaks: list[int] = []
+    for peak in np.flatnonzero(is_peak & (density > LEAST_AREA * side**2)):
+        if not (distances[peak, peaks] < APART).any():  # one of several equals
+            peaks.append(peak)
+    if not peaks:
+        return []
+    nearest = np.where(distances[:, peaks].min(1) < 1, distances[:, peaks].argmin(1), -1)[bins]
+    return [np.flatnonzero(nearest == index) for index in range(len(peaks))]
