@@ -1,5 +1,6 @@
 """Cutting play into moves: the fingers close, one object goes from one resting place to another, and they open."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -39,17 +40,19 @@ class Moves:
     closing: int  # 1 if the gripper's joint rises as it closes, else -1
     holds: list[range]  # the frames with the fingers closed, on something or not
     rests: dict[str, list[list[Rest]]]  # by camera and object
+    ambiguous: list[list[RecordedMove]]  # for each hold during which several objects changed places, those moves
+    left_out: int = 0  # moves that the hand was not at
 
 
-def find_moves(play: Play, tool: Tool) -> Moves:
-    """Nothing says which way a gripper closes, so both are tried."""
-    return max((_find(play, tool, closing) for closing in (1, -1)), key=lambda found: len(found.moves))
+def find_moves(play: Play, tool: Tool, closings: Sequence[int] = (1, -1)) -> Moves:
+    """By the fingers and the masks alone. Nothing says which way a gripper closes, so each of `closings` is tried."""
+    return max((_find(play, tool, closing) for closing in closings), key=lambda found: len(found.moves))
 
 
 def _find(play: Play, tool: Tool, closing: int) -> Moves:
     closure = closing * play.joints[:, tool.grip_joint]
     travel = np.ptp(np.quantile(closure, [0.01, 0.99]))
-    moves, holds = [], []
+    moves, ambiguous, holds = [], [], []
     rests: dict[str, list[list[Rest]]] = {name: [[] for _ in play.objects] for name in play.outlines}
     for _, _, frames in play.episodes:
         spans = [span for span in _holds(closure, frames, travel) if len(span) * play.robot.step_s >= MIN_HOLD_S]
@@ -67,10 +70,14 @@ def _find(play: Play, tool: Tool, closing: int) -> Moves:
                     if len(between) == 1 and np.linalg.norm(after.centre - before.centre) > CARRIED * side:
                         carried.setdefault((between[0], index), {})[name] = before, after
         for span in spans:
-            if len(indices := [index for held, index in carried if held == span]) == 1:
-                moves.append(RecordedMove(indices[0], span.start, span.stop - 1, carried[span, indices[0]]))
+            indices = [index for held, index in carried if held == span]
+            rivals = [RecordedMove(index, span.start, span.stop - 1, carried[span, index]) for index in indices]
+            if len(rivals) == 1:
+                moves += rivals
+            elif rivals:
+                ambiguous.append(rivals)
         holds += spans
-    return Moves(moves, closing, holds, rests)
+    return Moves(moves, closing, holds, rests, ambiguous)
 
 
 def _holds(closure: Array, frames: range, travel: float) -> list[range]:

@@ -74,12 +74,12 @@ def read_play(datasets: Sequence[Dataset]) -> Play:
 
 def _moments(masks: Array) -> Array:
     """(T, K, 5): centre, extent and area."""
-    side = masks.shape[-1]
-    axis = (np.arange(side) + 0.5) * 2 / side - 1
+    height, width = masks.shape[2:]
+    axes = {along: (np.arange(side) + 0.5) * 2 / side - 1 for along, side in ((2, width), (3, height))}
     mass = masks.sum((2, 3), np.float32)
-    centre = [masks.sum(along, np.float32) @ axis / np.maximum(mass, 1) for along in (2, 3)]
-    extent = [masks.max(along).sum(2) / 255 * 2 / side for along in (2, 3)]
-    return np.stack([*centre, *extent, mass / 255 * (2 / side) ** 2], 2)
+    centre = [masks.sum(along, np.float32) @ axis / np.maximum(mass, 1) for along, axis in axes.items()]
+    extent = [masks.max(along).sum(2) / 255 * 2 / len(axis) for along, axis in axes.items()]
+    return np.stack([*centre, *extent, mass / 255 * 4 / (height * width)], 2)
 
 
 def _outlines(moments: Array) -> Outlines:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 
-from configwm_core.arrays import Array
+from configwm_core.arrays import Array, Image
 from configwm_core.data.compositor import Scene
-from configwm_core.data.dataset import Dataset, Labels
+from configwm_core.data.dataset import Dataset, Episode, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.targets import Describer, fit_describers, group_by_shape, measure
 from configwm_core.learn.push.fitting import Play, Pusher, fit_pusher
 from configwm_core.learn.push.plane import is_planar
+from configwm_core.learn.resets import find_resets, undisturbed
 from configwm_core.model.manifest import Part
 from configwm_core.model.memory import Track
 from configwm_core.pixels import shrink
@@ -39,6 +41,7 @@ class Material:
     validation: Examples
     shapes: dict[str, int]  # objects with the same number have the same size and shape
     pusher: Pusher
+    left_out_s: float  # of the tracks, since somebody else moved an object
 
     @property
     def objects(self) -> tuple[str, ...]:
@@ -56,41 +59,50 @@ def read(datasets: Sequence[Dataset], settings: CompactSettings) -> Material:
     dataset, number = episodes[0]
     side, first = settings.image_size, dataset.labels(number)
     robot_parts = first.robot_parts
-    pusher = _pusher(steps, first, settings)
+    step_s = dataset.header.action.step_s
+    resets = {(data, number): find_resets(data.labels(number), step_s) for data, number in progress(episodes, "resets")}
+    stretches = {key: undisturbed(is_reset, MIN_STEPS) for key, is_reset in resets.items()}
+    left_out = sum(steps.values()) - sum(len(frames) - 1 for kept in stretches.values() for frames in kept)
+    pusher = _pusher(resets, first, settings)
     shapes, describers = (pusher.fit.objects, pusher.describers) if pusher.fit else _describe(episodes, first, settings)
     sizes = describers[0].sizes
     parts = (Part(role="robot" if i < robot_parts else "object", size=size) for i, size in enumerate(sizes))
-    material = Material(tuple(parts), Examples(), Examples(), shapes, pusher)
+    material = Material(tuple(parts), Examples(), Examples(), shapes, pusher, round(left_out * step_s, 1))
     share = settings.encoder.frames / sum(count + 1 for count in steps.values()) / len(first.objects)
     rng = np.random.default_rng(0)
     for i, (dataset, number) in enumerate(progress(episodes, "read")):
         episode, labels = dataset.with_labels(number)
         examples = material.validation if i % HELD_OUT == 1 else material.training
+        picture = cache(partial(_picture, episode, side))
         for name, masks in _views(labels, side):
             states = describers[shapes[name]](masks)
-            examples.tracks.append(Track(name, states, episode.actions))
+            examples.tracks += [Track(name, states[it], episode.actions[it[:-1]]) for it in stretches[dataset, number]]
             for t in rng.choice(len(states), min(len(states), int(np.ceil(share * len(states)))), replace=False):
                 robot, target = (m.sum(0).clip(0, 255).astype(np.uint8) for m in np.split(masks[t], [robot_parts]))
-                frame = shrink(episode.frames[t], side).copy()
-                examples.scenes.append(Scene(frame, robot, target, name, labels.objects))
+                examples.scenes.append(Scene(picture(t), robot, target, name, labels.objects))
                 examples.states.append(states[t])
                 examples.cells.append(np.array([shrink(mask, side // 4) for mask in masks[t]]))
     if not material.training.tracks or not material.validation.tracks:
-        raise InputError(f"the masks in {datasets[0].folder} are mostly empty: run 'configwm label' again")
+        raise InputError(f"the masks in {datasets[0].folder} are mostly empty, or jump: run 'configwm label' again")
     return material
 
 
-def _pusher(steps: dict[tuple[Dataset, int], int], first: Labels, settings: CompactSettings) -> Pusher:
+def _picture(episode: Episode, side: int, frame: int) -> Image:
+    return shrink(episode.frames[frame], side).copy()
+
+
+def _pusher(resets: dict[tuple[Dataset, int], Array], first: Labels, settings: CompactSettings) -> Pusher:
     """From an even sample of the episodes, and the first of each object."""
-    spec = next(iter(steps))[0].header.action
+    spec = next(iter(resets))[0].header.action
     if not is_planar(spec) or (first.robot_parts, first.parts_per_object) != (1, 1):
         return Pusher({})
-    plays, names, every = [], set[str](), sum(steps.values()) * len(first.objects) // PUSH_FRAMES + 1
-    for index, (dataset, number) in enumerate(progress(steps, "pushes")):
+    steps = sum(len(is_reset) - 1 for is_reset in resets.values())
+    plays, names, every = [], set[str](), steps * len(first.objects) // PUSH_FRAMES + 1
+    for index, (dataset, number) in enumerate(progress(resets, "pushes")):
         views = _views(_labels(dataset, number, first), settings.image_size)
         objects = {name: masks[:, 1] for name, masks in views}
         if views and (index % every == 0 or objects.keys() - names):
-            plays.append(Play(dataset.actions(number), views[0][1][:, 0], objects))
+            plays.append(Play(dataset.actions(number), views[0][1][:, 0], objects, resets[dataset, number]))
             names |= objects.keys()
     return fit_pusher(plays, spec, settings.unit_m) if plays else Pusher({})
 

@@ -64,7 +64,8 @@ def train_compact(datasets: Sequence[Dataset], work: Path, settings: CompactSett
     write_tracks(folder, material.training.tracks, manifest.objects, material.shapes, settings.memory_rows)
     if material.pusher.fit:
         (folder / PUSH_FIT).write_text(material.pusher.fit.model_dump_json() + "\n")
-    figures = material.pusher.figures | {"advice": learn_views(datasets, manifest, folder)}
+    advice = learn_views(datasets, manifest, folder)
+    figures = material.pusher.figures | {"resets_left_out_s": material.left_out_s, "advice": advice}
     seal(folder, manifest)
     return figures | report.on_held_out(WorldModel(folder, "cpu"), material.validation)
 

@@ -13,6 +13,7 @@ from configwm_core.data.dataset import Dataset, Episode, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.paper.pairs import Pair
 from configwm_core.learn.paper.settings import PaperSettings
+from configwm_core.learn.resets import find_resets, undisturbed
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 
@@ -22,7 +23,7 @@ WINDOW = 5  # neighbouring frames in a batch are each other's hard negatives
 
 @dataclass(frozen=True)
 class Clip:
-    """One episode as a query for one object sees it."""
+    """One episode, or a stretch of it between resets, as a query for one object sees it."""
 
     name: str
     rows: range  # of `Footage.scenes`
@@ -37,11 +38,16 @@ class Footage:
         self._others: list[Array] = []  # for each scene, the coverage of the named objects that are not asked for
         self._side, self._query_share = settings.image_size, settings.encoder.query_share
         shortest = max(WINDOW, settings.dynamics.history * settings.dynamics.stride)
+        self.left_out_s = 0.0  # since somebody else moved an object
         firsts = []  # of each episode's clips
         for dataset in datasets:
             for number in progress(_evenly(dataset.labelled(shortest), settings.frames), "read"):
-                firsts.append(len(self.clips))
-                self._read(*dataset.with_labels(number))
+                episode, labels = dataset.with_labels(number)
+                stretches = undisturbed(find_resets(labels, step_s := self.header.action.step_s), shortest)
+                self.left_out_s += step_s * (len(episode.actions) - sum(len(frames) - 1 for frames in stretches))
+                firsts += [len(self.clips)] if stretches else []
+                for frames in stretches:
+                    self._read(episode, labels, frames)
         if not any(scene.target.any() for scene in self.scenes):
             raise InputError(
                 f"{datasets[0].folder} has no labelled episode of {shortest} steps or more: "
@@ -79,18 +85,18 @@ class Footage:
             [self._crowd(row, guests, on_top) for row, guests in zip(clip.rows, paths.tolist(), strict=True)]
         )
 
-    def _read(self, episode: Episode, labels: Labels) -> None:
+    def _read(self, episode: Episode, labels: Labels, stretch: range) -> None:
         def coverage(channels: Sequence[int]) -> list[Array]:
-            union = labels.masks[:, channels].max(1, initial=0)
+            union = labels.masks[stretch.start : stretch.stop, channels].max(1, initial=0)
             return [shrink(mask, self._side) for mask in union]
 
-        frames, robot = [shrink(frame, self._side) for frame in episode.frames], range(labels.robot_parts)
+        frames, robot = [shrink(episode.frames[at], self._side) for at in stretch], range(labels.robot_parts)
         for name in labels.objects:
             kept, first = labels.channels(name), len(self.scenes)
             views = zip(frames, coverage(robot), coverage(kept[len(robot) :]), strict=True)
             self.scenes += [Scene(*view, name, labels.objects) for view in views]
             self._others += coverage([i for i in range(labels.masks.shape[1]) if i not in kept])
-            self.clips.append(Clip(name, range(first, len(self.scenes)), episode.actions))
+            self.clips.append(Clip(name, range(first, len(self.scenes)), episode.actions[stretch[:-1]]))
 
     def _guests(self, clip: Clip, count: int, rng: np.random.Generator) -> list[Clip]:
         """Clips of up to `count` different objects that `clip` does not show."""

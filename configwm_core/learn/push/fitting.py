@@ -30,6 +30,7 @@ class Play:
     actions: Array
     robot: Array  # its masks (T + 1, S, S)
     objects: dict[str, Array]  # and theirs
+    is_reset: Array | bool = False  # (T + 1,) somebody else is moving things
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Pusher:
 def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) -> Pusher:
     """`unit_m` is the metres, or metres a second, in an action of 1, if its unit does not say."""
     channel, points = spec.channels[0], [centroids(play.robot) for play in plays]
-    is_seen: list[Any] = [play.robot.any((1, 2)) for play in plays]
+    is_seen: list[Any] = [play.robot.any((1, 2)) & np.logical_not(play.is_reset) for play in plays]
     is_idle = [np.all([_steps(centroids(it) @ [1, 1j]) < STILL for it in play.objects.values()], 0) for play in plays]
     is_free = [seen & idle for seen, idle in zip(is_seen, is_idle, strict=True)]
     plane, servo, robot_miss = fit_plane(points, [play.actions for play in plays], is_free, channel.is_held)
