@@ -29,9 +29,10 @@ def twist(x, turn=0.0):
     return TYPES["Twist"](TYPES["Vector3"](x, 0.0, 0.0), TYPES["Vector3"](0.0, 0.0, turn))
 
 
-def clock_frames(seconds=4.0, hz=30, lag=0.0, topic="/image"):
+def clock_frames(seconds=4.0, hz=30, lag=0.0, topic="/image", first_level=0):
     """Frames whose grey level is the time of their capture, in fiftieths of a second."""
-    return [(t + lag, topic, image(grey(round(50 * t)), t)) for t in np.arange(round(seconds * hz) + 1) / hz]
+    times = np.arange(round(seconds * hz) + 1) / hz
+    return [(t + lag, topic, image(grey(first_level + round(50 * t)), t)) for t in times]
 
 
 def steady(seconds=4.0, topic="/cmd_vel"):
@@ -52,9 +53,20 @@ def write_bag(path, events, plugin=StoragePlugin.MCAP, compression=None):
 
 
 def episodes(source, **given):
-    out = source.with_name("data")
-    import_data([source], out, ImportSettings(size=32, **given))
-    return [Dataset(out).episode(number) for number in Dataset(out).numbers()]
+    imported(source, **given)
+    return stored(source.with_name("data"))
+
+
+def stored(folder):
+    return [Dataset(folder).episode(number) for number in Dataset(folder).numbers()]
+
+
+def imported(source, **given):
+    """The account, whose numbers must add up."""
+    account = import_data([source], source.with_name("data"), ImportSettings(size=32, **given))
+    for tally in (account.frames, account.commands):
+        assert tally.read == tally.kept + sum(tally.left_out.values())
+    return account
 
 
 def levels(episode):

@@ -20,11 +20,11 @@ from pyarrow import parquet
 from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from configwm_core.data.dataset import Dataset, Labels
-from configwm_core.data.importing import Imported, import_data
+from configwm_core.data.importing import import_data
 from configwm_core.data.inspection import Survey
 from configwm_core.data.problems import problems
-from configwm_core.data.resampling import MAX_INTERVAL, pick_frames
 from configwm_core.data.sources.take import ImportSettings
+from configwm_core.data.steps import MAX_DROP_INTERVAL, pick_frames
 from configwm_core.errors import InputError
 from configwm_core.learn.label.marks import Marks
 from configwm_core.robot.description import Robot
@@ -83,7 +83,7 @@ def test_picked_frames_rise_and_span_nothing_unknown(intervals):
     times, known = np.cumsum([0, *(gap for gap, _ in intervals)]), np.array([known for _, known in intervals], bool)
     for run in (run for run in pick_frames(times, known, 0.1) if len(run) > 1):
         assert known[run[0] : run[-1]].all()
-        assert np.diff(times[run]).min() > 0 and np.diff(times[run]).max() < 0.1 * MAX_INTERVAL + 1e-9
+        assert np.diff(times[run]).min() > 0 and np.diff(times[run]).max() < 0.1 * MAX_DROP_INTERVAL + 1e-9
 
 
 @pytest.mark.parametrize("hz", [9, 10, 12, 17, 60])
@@ -102,8 +102,8 @@ def test_a_bag_that_was_cut_short_gives_what_it_has(tmp_path, plugin):
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
     (bag / "empty.mcap").touch()
     result = import_data([bag], tmp_path / "data", ImportSettings())
-    assert 35 <= result.frames <= 46
-    assert "cut short" in result.notes[0] and "empty.mcap: left out" in result.notes[1]
+    assert 35 <= result.frames.kept <= 46
+    assert "empty.mcap: left out" in result.notes[0] and "cut short" in result.notes[1]
 
 
 def test_several_topics_are_listed_and_can_be_chosen(tmp_path):
@@ -136,7 +136,7 @@ def test_importing_again_adds_only_what_is_new(tmp_path):
     write_bag(tmp_path / "bags/first", clock_frames() + steady())
     assert len(episodes(tmp_path / "bags")) == 1
     write_bag(tmp_path / "bags/.Trash-1000/deleted", clock_frames(2) + steady())
-    write_bag(tmp_path / "bags/second", clock_frames(3) + steady())
+    write_bag(tmp_path / "bags/second", clock_frames(3, first_level=1) + steady())
     assert [len(episode.actions) for episode in episodes((tmp_path / "bags").rename(tmp_path / "moved"))] == [40, 30]
     with pytest.raises(InputError, match="choose a new folder"):
         episodes(tmp_path / "moved", step_s=0.2)
@@ -144,7 +144,8 @@ def test_importing_again_adds_only_what_is_new(tmp_path):
 
 def test_importing_again_keeps_the_datasets_frame_size(tmp_path):
     episodes(bag := write_bag(tmp_path / "bag", clock_frames() + steady()))
-    assert vars(import_data([bag], tmp_path / "data", ImportSettings())) == vars(Imported(known=1))
+    again = import_data([bag], tmp_path / "data", ImportSettings())
+    assert (again.episodes, again.known, again.notes) == (0, 1, [])
     assert "keeps its frames of 32" in import_data([bag], tmp_path / "data", ImportSettings(size=64)).notes[0]
 
 
@@ -166,17 +167,19 @@ def test_of_two_commands_with_one_time_the_later_holds(tmp_path):
 
 
 def test_a_long_bag_streams_in_pieces(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
+
     def peak(seconds):
-        frames = [(t, "/image", image(grey(int(t)))) for t in np.arange(10 * seconds + 1) / 10]
+        frames = [(t, "/image", image(noise)) for t in np.arange(10 * seconds + 1) / 10]
         bag = write_bag(tmp_path / f"{seconds}", [*frames, (0, "/cmd_vel", twist(1))])
         tracemalloc.start()
         result = import_data([bag], tmp_path / f"data{seconds}", ImportSettings(size=64))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert (result.episodes, result.frames) == (seconds / 60, 601 * seconds / 60)
+        assert (result.episodes, result.frames.kept) == (seconds / 60, 10 * seconds + 1)
         return most
 
-    assert peak(300) < 1.2 * peak(120)
+    assert (peak(300) - peak(120)) / 1800 < noise.nbytes / 3  # for each further frame
 
 
 def test_hdf5_rows_are_steps(tmp_path):

@@ -3,7 +3,21 @@
 import cv2
 import numpy as np
 import pytest
-from bags import TYPES, channel, clock, clock_frames, episodes, grey, header, image, steady, twist, urdf, write_bag
+from bags import (
+    TYPES,
+    channel,
+    clock,
+    clock_frames,
+    episodes,
+    grey,
+    header,
+    image,
+    imported,
+    steady,
+    twist,
+    urdf,
+    write_bag,
+)
 
 from configwm_core.data.dataset import Dataset
 from configwm_core.data.importing import import_data
@@ -54,7 +68,7 @@ def test_joints_are_merged_by_name_and_interpolated_to_each_capture(tmp_path):
 
 def test_a_gap_in_joint_states_splits_an_episode(tmp_path):
     bag = write_bag(tmp_path / "bag", play(*(event for event in states() if not 1.55 < event[0] < 2.98)))
-    assert "no joint states" in import_data([bag], tmp_path / "data", ImportSettings(robot=robot())).notes[0]
+    assert imported(bag, robot=robot()).frames.left_out == {"there are no joint states": 14}
     assert [clock(episode)[[0, -1]].tolist() for episode in episodes(bag, robot=robot())] == [[0, 1.5], [3, 4]]
 
 
@@ -93,7 +107,7 @@ def test_what_an_arm_lacks_is_named(tmp_path):
 
 def test_the_urdf_comes_from_the_bag_if_need_be(tmp_path):
     write_bag(tmp_path / "bags/0", play(*states(), (0, "/robot_description", TYPES["String"](urdf(0.3)))))
-    write_bag(tmp_path / "bags/1", play(*states(), frames=clock_frames(3, hz=10)))
+    write_bag(tmp_path / "bags/1", play(*states(), frames=clock_frames(3, hz=10, first_level=1)))
     assert len(episodes(tmp_path / "bags", robot=robot(arm={"tool_frame": "tool"}))) == 2
     assert Dataset(tmp_path / "data").header.robot.arm.urdf == urdf(0.3)
 

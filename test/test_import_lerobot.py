@@ -94,7 +94,7 @@ def test_radians_are_left_alone_and_an_only_camera_needs_no_name(tmp_path):
 
 
 def test_a_robot_file_in_the_datas_own_units_needs_none_stated(tmp_path):
-    own = [channel(name) | {"unit": "1", "low": -100, "high": 100} for name in ("a", "b", "c")]
+    own = [channel(name) | {"unit": "1", "low": -100, "high": 100} for name in ("gripper", "elbow", "pan")]
     plain = robot(arm=None, commands=[{"topic": "/arm", "type": "Float64MultiArray", "channels": own}])
     (episode,) = episodes(write_set(tmp_path / "set"), robot=plain)
     np.testing.assert_allclose(episode.actions[0], list(MOTORS.values()))
@@ -105,7 +105,7 @@ def test_a_robot_file_in_the_datas_own_units_needs_none_stated(tmp_path):
     [
         (MOTORS, {}, None, "--units degrees .* --units percent --calibration FILE"),
         (MOTORS, {"arm": None}, None, "--units degrees"),
-        (MOTORS, {}, "radians", "pan.pos goes from .* far outside"),
+        (MOTORS, {}, "radians", "pan_joint goes from .* far outside"),
         (MOTORS | {"gripper.pos": 2000.0}, {}, "degrees", "no percentage"),
         ({"a": 1.0, "b": 1.0, "c": 1.0}, {}, "degrees", "no column for pan_joint: its columns are a, b, c"),
         (MOTORS, {"cameras": {"top": {}, "side": {"topic": "/side"}}}, "degrees", r"images.side.*\(wrist, top\)"),

@@ -1,15 +1,51 @@
 """Whether new episodes may join a dataset: its arrays must mean the same in every episode."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from configwm_core.actions import ActionSpec, Channel
 from configwm_core.arrays import WHOLE
 from configwm_core.data.dataset import Header
-from configwm_core.data.frame_format import FIRST_JPEG_VERSION
+from configwm_core.data.frame_format import FIRST_JPEG_VERSION, SHAPE_TOLERANCE
+from configwm_core.data.sources.take import Take
+from configwm_core.errors import InputError
 from configwm_core.robot.arm import Arm
 from configwm_core.robot.description import Robot
 
-SHAPE_TOLERANCE = 0.02  # of a picture's width over its height
 KINEMATICS_TOLERANCE = 1e-4  # metres, and radians
+MAX_OUTSIDE = 0.05  # the share of a channel's values that may lie far outside its limits
+FAR = 10  # times a range that is no physical limit: that of a velocity, or one that was fitted to the data
+
+
+def conformed(take: Take, spec: ActionSpec, keep_step: bool) -> Take:
+    """`take` with the actions of `spec`, where no robot file says otherwise and nothing changes its meaning.
+
+    Columns are put in the order of their names, and a plain video of any rate takes the dataset's step.
+    """
+    if not take.spec.channels and not spec.channels and not keep_step:
+        return replace(take, spec=spec)
+    own, wanted = ([_meaning(channel) for channel in each.channels] for each in (take.spec, spec))
+    if take.robot or sorted(own) != sorted(wanted) or take.spec.step_s != spec.step_s:
+        return take
+    return replace(take, spec=spec, actions=take.actions[:, [own.index(channel) for channel in wanted]])
+
+
+def check_limits(take: Take, spec: ActionSpec) -> None:
+    """Refuse actions far outside the limits of the robot file, or else of the dataset: their unit is another."""
+    for channel, values in zip((take.spec if take.robot else spec).channels, take.actions.T, strict=True):
+        if not take.robot:
+            margin = FAR * np.abs([spec.low, spec.high]).max()
+        elif channel.is_held:
+            margin = max(channel.high - channel.low, 2 * np.pi if channel.unit == "rad" else 0)
+        else:
+            margin = FAR * (channel.high - channel.low)
+        if ((values < channel.low - margin) | (values > channel.high + margin)).sum() > MAX_OUTSIDE * len(values):
+            fix = "check its 'unit' and limits in the robot file, or --units" if take.robot else "choose a new folder"
+            raise InputError(
+                f"in {take.name}, {channel.name} goes from {np.nanmin(values):.3g} to {np.nanmax(values):.3g}, far "
+                f"outside its limits of {channel.low:g} to {channel.high:g}, so its unit is another: {fix}"
+            )
 
 
 def difference(new: Header, old: Header) -> str:
@@ -28,6 +64,10 @@ def difference(new: Header, old: Header) -> str:
     if new.robot.arm.urdf and not _same_kinematics(new.robot.arm, old.robot.arm):
         return "a URDF with other kinematics"
     return _other_view(new.robot, old.robot) or _other_shape(new, old)
+
+
+def _meaning(channel: Channel) -> tuple[str, str, str]:
+    return channel.name, channel.unit, "position" if channel.is_held else channel.kind
 
 
 def _actions(header: Header) -> str:

@@ -9,9 +9,11 @@ import numpy as np
 from configwm_core.arrays import WHOLE, Array, Crop, Image
 from configwm_core.data.dataset import Dataset, Header
 from configwm_core.data.jpegs import Frames, Jpegs, encode
+from configwm_core.errors import InputError
 from configwm_core.pixels import crop, shrink
 
 FIRST_JPEG_VERSION = 3
+SHAPE_TOLERANCE = 0.02  # of a picture's width over its height
 SQUARE_SIDE = 192  # of an earlier dataset that has no episode to go by
 
 
@@ -22,12 +24,15 @@ class FrameFormat:
     height: int
     is_jpeg: bool  # else raw, and squeezed to a square
 
-    def pack(self, picture: Image) -> Array:
+    def pack(self, picture: Image) -> Array | InputError:
         """One of the camera's whole pictures, as it is stored."""
         picture = crop(picture, self.box)
         if not self.is_jpeg:
             return shrink(picture, self.width)
-        if picture.shape[:2] != (self.height, self.width):
+        height, width = picture.shape[:2]
+        if abs(height * self.width - width * self.height) > SHAPE_TOLERANCE * width * self.height + width + height:
+            return InputError(f"pictures of {width}x{height} are not of the shape of {self.width}x{self.height}")
+        if (width, height) != (self.width, self.height):
             picture = cv2.resize(picture, (self.width, self.height), interpolation=cv2.INTER_AREA)
         return encode(picture)
 

@@ -56,7 +56,11 @@ class About(Settings):
             raise InputError(
                 f"{path} has format version {found} and this release reads up to {FORMAT_VERSION}: upgrade it"
             )
-        return validate(cls, stored | {"robot": json.loads(stored["robot"])}, path)
+        try:
+            robot = json.loads(stored["robot"])
+        except (KeyError, ValueError):
+            raise InputError(f"the robot file that is stored in {path} is damaged: move that recording away") from None
+        return validate(cls, stored | {"robot": robot}, path)
 
     def stored(self) -> dict[str, str]:
         return {"format_version": str(self.format_version), "task": self.task, "robot": self.robot.model_dump_json()}

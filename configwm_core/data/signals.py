@@ -7,6 +7,7 @@ from configwm_core.arrays import Array
 EDGE_S = 0.02  # how long before the first sample and after the last a value still holds
 MIN_SPIKE = 0.05  # radians or metres
 MAX_JOINT_SPEED = 10.0  # radians a second
+MIN_VARIATION = 1e-4  # as a share of a signal's size; less is rounding
 CONFLICT_SPIKES, CONFLICT_S = 5, 10.0  # so many spikes within that time are a second publisher's
 
 
@@ -47,6 +48,15 @@ def conflict(joint: str, times: Array, positions: Array) -> str:
         f"{positions[spikes[0]]:.3g}, so two nodes publish it: stop the one that does not measure it, "
         "which is often joint_state_publisher"
     )
+
+
+def correlation(first: Array, second: Array) -> float:
+    """Pearson's, over the pairs that are finite, and 0 if either does not vary."""
+    pairs = np.array([first, second], float)
+    pairs = pairs[:, np.isfinite(pairs).all(0)]
+    if not pairs.size or (np.ptp(pairs, axis=1) <= MIN_VARIATION * np.abs(pairs).max(1)).any():
+        return 0.0
+    return float(np.corrcoef(pairs)[0, 1])
 
 
 def _neighbours(times: Array, at: Array, max_gap_s: float) -> tuple[Array, Array, Array]:

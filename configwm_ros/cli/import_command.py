@@ -9,15 +9,16 @@ from configwm_ros.cli.output import Json, show
 
 
 def run(
-    sources: Annotated[list[Path], Argument(help="Recordings, bags, folders of them, LeRobot folders or HDF5 files.")],
+    sources: Annotated[list[Path], Argument(help="Bags, LeRobot folders, HDF5 files, videos, or folders of them.")],
     out: Annotated[Path, Option(help="The dataset folder, new or existing.")],
     robot: Annotated[Path | None, Option(help="The robot file, unless the topics are obvious.")] = None,
     camera: Annotated[str | None, Option(help="The camera's topic or column, if there are several.")] = None,
     command: Annotated[str | None, Option(help="The Twist topic or action column, if there are several.")] = None,
     step: Annotated[float | None, Option(help="Seconds in one step of the model.")] = None,
-    kind: Annotated[str | None, Option(help="Of LeRobot or HDF5 actions: velocity, position or torque.")] = None,
+    kind: Annotated[str | None, Option(help="Of LeRobot or HDF5 actions, such as velocity,gripper=grip.")] = None,
     size: Annotated[int | None, Option(help="Most pixels along a new dataset's frames (640).")] = None,
     crop: Annotated[str | None, Option(help="Of plain videos: LEFT,TOP,RIGHT,BOTTOM as fractions.")] = None,
+    latency: Annotated[float | None, Option(help="Seconds that a bag's quickest frame took to arrive.")] = None,
     units: Annotated[
         str | None, Option(help="Of LeRobot's positions, with --robot: degrees, percent or radians.")
     ] = None,
@@ -34,13 +35,19 @@ def run(
 
     if robot and (command or kind):
         raise InputError("the robot file names the commands and their kinds: leave out --command and --kind")
-    given = {"robot": robot and load_robot(robot), "camera": camera, "command": command, "step_s": step}
+    given: dict[str, object] = {
+        "robot": robot and load_robot(robot),
+        "camera": camera,
+        "command": command,
+        "step_s": step,
+    }
+    given |= {"latency_s": latency}
     given |= {"kind": kind, "size": size, "crop": crop and crop.split(","), "units": units, "calibration": calibration}
     settings = validate(ImportSettings, {key: value for key, value in given.items() if value is not None}, "import")
-    result = import_data(sources, out, settings)
+    account = import_data(sources, out, settings)
     lines = [
-        *result.notes,
-        f"Added {result.episodes} episodes ({result.frames} frames) to {out}; it had {result.known} of them already.",
+        *account.lines(),
+        f"Episodes: {account.episodes} added to {out}; it had {account.known} already.",
         f"Actions: {Dataset(out).header.action.summary}.",
     ]
-    show(vars(result), "\n".join(lines), as_json)
+    show(account.as_json(), "\n".join(lines), as_json)

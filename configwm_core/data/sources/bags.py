@@ -1,64 +1,97 @@
 """Our recordings and any other rosbag2: which robot each is of, and what it holds of that robot."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from pathlib import Path
 
-import numpy as np
-
-from configwm_core.actions import Channel
-from configwm_core.arrays import Array
+from configwm_core.data.account import Account
 from configwm_core.data.recording import absolute, needed_joints
-from configwm_core.data.sources.bag import Bag, parse
-from configwm_core.data.sources.replay import replay
-from configwm_core.data.sources.states import joints_at, joints_in, poses_at
-from configwm_core.data.sources.take import NO_ARM, ImportSettings, Take, Video, choose, sizes_of, spec_of
+from configwm_core.data.sources.bag import Bag
+from configwm_core.data.sources.bag_cameras import BagCameras, camera_topic
+from configwm_core.data.sources.guessing import TWIST, colour_cameras, guess_robot, twist_values
+from configwm_core.data.sources.replay import Replay
+from configwm_core.data.sources.splits import check_metadata, join_files
+from configwm_core.data.sources.states import joints_in, measured_state
+from configwm_core.data.sources.take import NO_ARM, Damaged, ImportSettings, Take, choose, sizes_of
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
 from configwm_core.robot.description import Camera, Robot
 from configwm_core.settings import validate
 
-BASE_TIMEOUT_S = 0.5  # diff_drive_controller's default
-TWIST = [f"{vector}.{axis}" for vector in ("linear", "angular") for axis in "xyz"]
 
-
-def read_bags(paths: Sequence[Path], settings: ImportSettings) -> list[Take]:
-    bags = [Bag(path) for path in progress(paths, "reading")]
+def read_bags(paths: Sequence[Path], settings: ImportSettings, account: Account) -> list[Take]:
     source = paths[0] if len(paths) == 1 else paths[0].parent
+    if not (bags := join_files(_read_files(paths, account))):
+        return []
     if not any(bag.cameras for bag in bags):
-        raise InputError(f"{source} holds no camera images: it is empty, damaged or not a bag")
+        raise InputError(_no_camera(bags, source))
+    settings = settings.model_copy(update={"camera": _chosen_camera(bags, settings.camera, source)})
     foreign = [bag for bag in bags if not bag.about and bag.cameras]
-    guess = _guess_robot(foreign, settings, source) if foreign and not settings.robot else None
+    guess = guess_robot(foreign, settings, source) if foreign and not settings.robot else None
     stored = next((bag.about.robot for bag in bags if bag.about), None)
-    takes = []
+    takes, cameras = [], BagCameras(bags, settings.latency_s, account)
     for bag in bags:
         robot = settings.robot or (bag.about.robot if bag.about else guess or stored)
         assert robot is not None
         is_guess = robot is guess
         robot = _with_urdf(_with_options(robot, settings), bag, bags)
         _check_cameras(robot, bags, source)
-        takes.append(_take(bag, robot, is_guess))
+        try:
+            takes.append(_take(bag, robot, is_guess, cameras, account))
+        except Damaged as damage:
+            frames = bag.cameras.get(camera_topic(bag, robot.camera))
+            commands = sum(len(bag.commands.get(absolute(command.obeyed), ())) for command in robot.commands)
+            account.skip(str(bag.path), damage.reason, len(frames.received) if frames else 0, commands)
     return takes
 
 
-def _take(bag: Bag, robot: Robot, is_guess: bool) -> Take:
+def _read_files(paths: Sequence[Path], account: Account) -> list[Bag]:
+    files = []
+    for path in progress(paths, "reading"):
+        try:
+            files.append(file := Bag(path))
+        except Damaged as damage:
+            account.skip(str(path), damage.reason)
+            continue
+        if file.is_damaged:
+            account.note(path, "it is damaged or was cut short, and is read as far as it goes")
+        if file.broken:
+            account.note(path, f"{file.broken:,} of its messages are not whole, and are left out")
+        if file.dropped:
+            account.note(path, f"the recorder had dropped {file.dropped} messages")
+        if file.was_reset:
+            account.note(path, "its clock was set back, so what follows is read as a later recording")
+    check_metadata(files, account)
+    return files
+
+
+def _no_camera(bags: Sequence[Bag], source: Path) -> str:
+    count = sum(bag.count for bag in bags)
+    topics = ", ".join(sorted({topic for bag in bags for topic in bag.topics})[:10])
+    if any(bag.is_damaged for bag in bags):
+        return f"{source} is damaged, and the {count:,} messages before the damage hold no camera images"
+    return f"{source} is a sound bag with no camera images among its {count:,} messages on {topics}: record a camera"
+
+
+def _take(bag: Bag, robot: Robot, is_guess: bool, cameras: BagCameras, account: Account) -> Take:
     if missing := _missing(bag, robot):
-        nothing = Video(np.zeros(0), np.zeros(0), lambda _: iter(()))
-        return Take(bag.path.name, robot.action, nothing, np.zeros(0), note=f"left out: it has {missing}")
-    topics = {name: _camera_topic(bag, camera) for name, camera in robot.cameras.items()}
-    videos = {name: bag.video(topics[name], camera) for name, camera in robot.cameras.items()}
+        raise Damaged(bag.path, f"it has {missing}")
+    replay = Replay(bag, robot)
+    videos = {name: cameras.video(bag, robot, camera, replay) for name, camera in robot.cameras.items()}
     sizes = sizes_of(videos)
     video = videos.pop(next(iter(robot.fixed_cameras)))
-    joints = _joints(bag, robot, video.times)
-    pose_topic = robot.arm.pose_topic if robot.arm else None
-    poses = poses_at(bag.poses[absolute(pose_topic)], robot, video.times) if pose_topic else None
+    joints, poses = measured_state(bag, robot, video.times)
+    for reason, count in replay.rejected.items():
+        account.commands.discard(count, reason)
+        account.note(bag.path, f"commands left out: {reason}")
+    for remark in _unused(bag, robot, is_guess):
+        account.note(bag.path.name, remark)
     return Take(
         name=bag.path.name,
         spec=robot.action,
         video=video,
-        actions=replay(bag, robot, video.times, joints, poses),
+        actions=replay.actions(video.times, joints, poses),
+        commands=replay.spans,
         task=bag.about.task if bag.about else bag.task,
-        note="; ".join(_notes(bag, robot, is_guess)),
         robot=None if is_guess else robot,
         sizes=sizes,
         views=videos,
@@ -67,18 +100,8 @@ def _take(bag: Bag, robot: Robot, is_guess: bool) -> Take:
     )
 
 
-def _joints(bag: Bag, robot: Robot, times: Array) -> Array | None:
-    """A robot that can do without joint states gets them only if they are sound."""
-    if needed_joints(robot):
-        return joints_at(bag, robot, times)
-    try:
-        return joints_at(bag, robot, times) if robot.joints else None
-    except InputError:
-        return None
-
-
 def _missing(bag: Bag, robot: Robot) -> str:
-    topics = [topic for camera in robot.cameras.values() if (topic := _camera_topic(bag, camera)) not in bag.cameras]
+    topics = [topic for camera in robot.cameras.values() if (topic := camera_topic(bag, camera)) not in bag.cameras]
     commands = [absolute(command.obeyed) for command in robot.commands if not command.is_action]
     topics += [topic for topic in commands if topic not in bag.commands]
     if robot.arm and robot.arm.pose_topic and absolute(robot.arm.pose_topic) not in bag.poses:
@@ -92,22 +115,30 @@ def _missing(bag: Bag, robot: Robot) -> str:
     return ""
 
 
-def _notes(bag: Bag, robot: Robot, is_guess: bool) -> list[str]:
-    notes = ["it was cut short, and is read as far as it goes"] if bag.storage.damaged else []
+def _unused(bag: Bag, robot: Robot, is_guess: bool) -> list[str]:
+    """What the bag holds of cameras and commands that `robot` has no place for."""
+    remarks = []
     if is_guess and bag.joint_states and any(axis.field == "linear.z" for axis in robot.axes):  # no base rises
-        notes.append(NO_ARM)
-    for camera in robot.cameras.values():
-        topic = _camera_topic(bag, camera)
-        if absolute(camera.topic) in bag.greyed - {topic}:
-            notes.append(f"image_transport compressed {camera.topic} as grey, so {topic} is read: plan from it too")
-    return notes
+        remarks.append(NO_ARM)
+    used = {camera_topic(bag, camera).removesuffix("/compressed") for camera in robot.cameras.values()}
+    if cameras := sorted({topic.removesuffix("/compressed") for topic in colour_cameras([bag])} - used):
+        remarks.append(f"its other cameras are left out: {', '.join(cameras)}")
+    if topics := sorted(set(bag.commands) - {absolute(command.obeyed) for command in robot.commands}):
+        remarks.append(f"its other topics that may hold commands are left out: {', '.join(topics)}")
+    for command in robot.commands:
+        if command.type.startswith("Twist") and not is_guess:
+            driven = {TWIST[column] for column in twist_values(bag, absolute(command.obeyed)).nonzero()[1]}
+            if fields := sorted(driven - {str(axis.field) for axis in command.channels}):
+                remarks.append(f"{command.obeyed} also drives {', '.join(fields)}, which the robot file leaves out")
+    return remarks
 
 
-def _camera_topic(bag: Bag, camera: Camera) -> str:
-    topic = absolute(camera.topic)
-    if topic in bag.greyed and (raw := topic.removesuffix("/compressed")) in bag.cameras:
-        return raw
-    return f"{topic}/compressed" if topic not in bag.cameras and f"{topic}/compressed" in bag.cameras else topic
+def _chosen_camera(bags: Sequence[Bag], wanted: str | None, source: Path) -> str | None:
+    """The topic that --camera means: it may give only a part, such as `top`."""
+    seen = {topic for bag in bags for topic in bag.cameras}
+    if not wanted or absolute(wanted) in seen:
+        return wanted and absolute(wanted)
+    return choose("camera", wanted, colour_cameras(bags), source)
 
 
 def _check_cameras(robot: Robot, bags: Sequence[Bag], source: Path) -> None:
@@ -142,29 +173,3 @@ def _with_urdf(robot: Robot, bag: Bag, bags: Sequence[Bag]) -> Robot:
         if urdf := other.descriptions.get(topic) or (recorded.urdf if recorded else None):
             return robot.with_urdf(urdf)
     raise InputError(f"{bag.path} has no URDF on {topic}: give its file as the arm's 'urdf' in the robot file")
-
-
-def _guess_robot(bags: Sequence[Bag], settings: ImportSettings, source: Path) -> Robot:
-    """The only colour camera and the only Twist, with a channel for each of its fields that is ever used."""
-    seen = {topic for bag in bags for topic in bag.cameras}
-    greyed = {topic for bag in bags for topic in bag.greyed}
-    usable = seen - (greyed & {f"{topic}/compressed" for topic in seen})
-    colour = {topic for topic in usable if "depth" not in topic.lower() and f"{topic}/compressed" not in usable}
-    camera = choose("camera", settings.camera, seen if settings.camera else colour, source)
-    twists = {topic: log[0].type for bag in bags for topic, log in bag.commands.items() if "Twist" in log[0].type}
-    if not twists:
-        raise InputError(f"{source} has no Twist commands: describe the robot's commands in a file, --robot YAML")
-    topic = choose("command", settings.command, twists, source)
-    messages = (parse(message) for bag in bags for message in bag.commands.get(topic, ()))
-    values = np.array([attrgetter(*TWIST)(getattr(message, "twist", message)) for message in messages])
-    if not (used := np.flatnonzero(values.any(0))).size:
-        raise InputError(f"every command on {topic} is zero: record while the robot is being driven")
-    channels = [Channel(name=TWIST[i].replace(".", "_"), unit="m/s" if i < 3 else "rad/s") for i in used]
-    fitted = spec_of(values[:, used], channels, 1).channels
-    command = {
-        "topic": topic,
-        "type": twists[topic].rpartition("/")[2],
-        "channels": [channel.model_dump() | {"field": TWIST[i]} for i, channel in zip(used, fitted, strict=True)],
-        "driver_timeout_s": BASE_TIMEOUT_S,
-    }
-    return validate(Robot, {"camera": {"topic": camera}, "commands": [command]}, source)

@@ -1,73 +1,68 @@
-"""LeRobot v3 datasets: rows in Parquet files, and pictures in those or in videos."""
+"""LeRobot datasets, v2.0, v2.1 and v3: rows in Parquet files, and pictures in those or in videos."""
 
-import json
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from configwm_core.arrays import Array, Image
-from configwm_core.data.sources.motors import Columns, Motors
-from configwm_core.data.sources.tables import USUAL_STEP_S, table_spec, unreadable
-from configwm_core.data.sources.take import NO_ARM, ImportSettings, Take, Video, choose, frame_keys, sizes_of
+from configwm_core.arrays import Array
+from configwm_core.data.account import Account
+from configwm_core.data.sources.columns import Columns
+from configwm_core.data.sources.kinds import Evidence
+from configwm_core.data.sources.lerobot_files import Entry, LeRobotFiles, Rows
+from configwm_core.data.sources.lerobot_frames import LeRobotFrames
+from configwm_core.data.sources.motors import Motors
+from configwm_core.data.sources.tables import fitted_spec, robot_actions, row_spans
+from configwm_core.data.sources.take import NO_ARM, Damaged, ImportSettings, Take, choose, matches, sizes_of
 from configwm_core.errors import InputError
-from configwm_core.pixels import as_image
-from configwm_core.robot.camera import decode_compressed
+from configwm_core.progress import progress
 
-STATE, IMAGES = "observation.state", "observation.images."
+IMAGES = "observation.images."
+STATES = ("observation.state", "state")
+RATE_TOLERANCE = 0.02
+MAX_RATE_RATIO = 4  # timestamps that are further from `fps` are not in seconds
 
-
-def read_lerobot(folder: Path, settings: ImportSettings) -> list[Take]:
-    try:
-        return _takes(folder, settings)
-    except (OSError, KeyError, ValueError, TypeError) as error:
-        raise unreadable(folder, "a finished LeRobot v3 dataset", error) from None
+Episodes = list[tuple[Entry, Rows]]
 
 
-def _takes(folder: Path, settings: ImportSettings) -> list[Take]:
-    from pyarrow import parquet
+def read_lerobot(folder: Path, settings: ImportSettings, account: Account) -> list[Take]:
+    files, robot = LeRobotFiles(folder, account), settings.stepped_robot
+    cameras = _cameras(files, settings, account)
+    command = _command(files, settings, account)
+    states = [key for key in STATES if key in files.info.features][:1]
+    if not (episodes := _episodes(files, [command, *states], account)):
+        return []
 
-    info = json.loads((folder / "meta/info.json").read_bytes())
-    if not (version := str(info["codebase_version"])).startswith("v3"):
-        raise InputError(
-            f"{folder} is LeRobot {version}: convert a copy to v3 with LeRobot's script, with its upload turned off"
-        )
-    robot, features, command = settings.stepped_robot, info["features"], settings.command or "action"
-    cameras = _cameras(folder, features, settings)
-    state = [STATE] if robot and robot.joints and STATE in features else []
-    episodes = parquet.read_table(folder / "meta/episodes", partitioning=None).to_pylist()
-    wanted = dict.fromkeys(["episode_index", "timestamp", command, *state])
-    rows = parquet.read_table(folder / "data", columns=list(wanted), partitioning=None)
-    numbers, times = rows["episode_index"].to_numpy(), rows["timestamp"].to_numpy().astype(float)
-
-    commands = _columns(rows, features, command)
-    step_s = max(1, round(USUAL_STEP_S * info["fps"])) / info["fps"]
-    spec = table_spec(commands.values, commands.names, "position", step_s, settings)
-    actions, joints = commands.values, None
+    lengths = [len(rows.places) for _, rows in episodes]
+    commands = _columns(files, episodes, command, account)
+    state = _columns(files, episodes, states[0], account) if states else None
+    evidence = Evidence(commands, state, np.repeat(range(len(lengths)), lengths), files.info.fps)
     if robot:
         motors = Motors(robot, settings.units, settings.calibration)
-        actions = motors.actions(commands)
-        joints = motors.joints(_columns(rows, features, STATE) if state else None)
+        spec, actions, joints = robot.action, robot_actions(evidence, motors, files.name, account), motors.joints(state)
+    else:
+        spec, actions, joints = fitted_spec(evidence, "position", settings, files.name, account), commands.values, None
+        if state:
+            account.note(files.name, NO_ARM)
 
-    takes: list[Take] = []
-    order = np.argsort(numbers, kind="stable")
-    spans = dict(zip(np.unique(numbers), np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1), strict=True))
+    takes, frames = [], LeRobotFrames(files, account)
     sizes: dict[str, tuple[int, int]] = {}
-    for episode in episodes:
-        span = spans[episode["episode_index"]]
-        keys = frame_keys(len(span), commands.values[span])
-        videos = {name: _video(folder, info, episode, key, times[span], keys) for name, key in cameras.items()}
+    for (entry, rows), length, end in zip(progress(episodes, "reading"), lengths, np.cumsum(lengths), strict=True):
+        name, span = f"{files.name}:{entry.episode_index}", slice(end - length, end)
+        times = _times(rows, files.info.fps, name, account)
+        try:
+            videos = {at: frames.video(key, entry, rows, times, rows.columns[command]) for at, key in cameras.items()}
+        except Damaged as damage:
+            account.skip(f"{name} ({damage.path})", damage.reason, length, length)
+            continue
         sizes = sizes if len(sizes) == len(videos) else sizes_of(videos)
-        video = videos.pop(next(iter(robot.fixed_cameras if robot else cameras)))
         take = Take(
-            name=f"{folder.name}:{episode['episode_index']}",
+            name=name,
             spec=spec,
-            video=video,
-            actions=actions[span[:-1]],
-            task=next(iter(episode["tasks"]), ""),
-            note=NO_ARM if not robot and STATE in features and not takes else "",
+            video=videos.pop(next(iter(robot.fixed_cameras if robot else cameras))),
+            actions=actions[span][:-1],
+            commands=row_spans(times),
+            task=entry.task,
             robot=robot,
             sizes=sizes,
             views=videos,
@@ -77,56 +72,101 @@ def _takes(folder: Path, settings: ImportSettings) -> list[Take]:
     return takes
 
 
-def _cameras(folder: Path, features: dict[str, Any], settings: ImportSettings) -> dict[str, str]:
+def _cameras(files: LeRobotFiles, settings: ImportSettings, account: Account) -> dict[str, str]:
     """The feature that holds each of the robot's cameras."""
-    found = [key for key, feature in features.items() if feature["dtype"] in ("video", "image")]
-    keys = {name: IMAGES + name for name in (settings.robot.cameras if settings.robot else ["camera"])}
-    if len(keys) == 1:
-        ((name, key),) = keys.items()
-        named = key if settings.robot and key in found else None
-        return {name: choose("camera", settings.camera or named, found, folder)}
-    if missing := [key for key in keys.values() if key not in found]:
+    found = [key for key, feature in files.info.features.items() if feature.dtype in ("video", "image")]
+    named = {name: matches(name, found) for name in (settings.robot.cameras if settings.robot else ["camera"])}
+    if len(named) == 1:
+        ((name, keys),) = named.items()
+        own = keys[0] if settings.robot and len(keys) == 1 else None
+        named[name] = [choose("camera", settings.camera or own, found, files.folder)]
+    if missing := [name for name, keys in named.items() if len(keys) != 1]:
         names = ", ".join(key.removeprefix(IMAGES) for key in found) or "none"
-        raise InputError(f"{folder} has no {missing[0]}: give the robot file's cameras its names ({names})")
-    return keys
+        raise InputError(
+            f"{files.folder} has no {IMAGES}{missing[0]}: give the robot file's cameras its names ({names})"
+        )
+    if others := [key for key in found if [key] not in named.values()]:
+        account.note(files.name, f"its other cameras are left out: {', '.join(others)}")
+    return {name: keys[0] for name, keys in named.items()}
 
 
-def _columns(rows: Any, features: dict[str, Any], key: str) -> Columns:
-    values, names = np.vstack(rows[key].to_numpy()), features[key].get("names") or []
-    names = next(iter(names.values())) if isinstance(names, dict) else names  # such as {"motors": [...]}
-    return Columns(key, list(names) if len(names) == values.shape[1] else [], values)
+def _command(files: LeRobotFiles, settings: ImportSettings, account: Account) -> str:
+    """The feature that holds the actions."""
+    numeric = [key for key, feature in files.info.features.items() if feature.dtype.startswith(("float", "int"))]
+    found = [key for key in numeric if key.startswith("action")]
+    wanted = settings.command or ("action" if "action" in found else None)
+    command = choose("command", wanted, numeric if settings.command or not found else found, files.folder)
+    if others := [key for key in found if key != command]:
+        account.note(files.name, f"its other actions are left out: {', '.join(others)}")
+    return command
 
 
-def _video(folder: Path, info: dict[str, Any], episode: dict[str, Any], key: str, times: Array, keys: Array) -> Video:
-    def locate(template: str, prefix: str) -> Path:
-        numbers = {index: episode[f"{prefix}/{index}"] for index in ("chunk_index", "file_index")}
-        return folder / info[template].format(video_key=key, **numbers)
+def _episodes(files: LeRobotFiles, keys: list[str], account: Account) -> Episodes:
+    """Those that have both a description and rows."""
+    entries, found, episodes = files.entries(), files.rows(keys), []
+    for number in sorted({*entries, *found, *range(files.info.total_episodes if files.is_shared else 0)}):
+        name, copies = f"{files.name}:{number}", found.get(number, {})
+        if number not in entries:
+            count = sum(len(rows.places) for rows in copies.values())
+            account.skip(name, f"{files.folder / 'meta'} does not describe the episode", count, count)
+            continue
+        entry = entries[number]
+        try:
+            rows = _own_rows(files.locate(entry), copies, account)
+        except Damaged as damage:
+            account.skip(f"{name} ({damage.path})", damage.reason, entry.length or 0, entry.length or 0)
+            continue
+        if entry.length not in (None, len(rows.places)):
+            account.note(name, "it has more or fewer rows than its stated 'length'")
+        episodes.append((entry, rows))
+    return _of_usual_width(episodes, keys, files.name, account)
 
-    if info["features"][key]["dtype"] == "image":
-        return Video(times, keys, partial(_embedded_frames, locate("data_path", "data"), key, episode["episode_index"]))
-    seen_at = times + episode[f"videos/{key}/from_timestamp"]
-    return Video(times, keys, partial(_video_frames, locate("video_path", f"videos/{key}"), seen_at, 0.5 / info["fps"]))
+
+def _own_rows(stated: Path, copies: dict[Path, Rows], account: Account) -> Rows:
+    """Those in the file that the metadata names, or else in the only file that has any."""
+    if stated not in copies and len(copies) != 1:
+        raise Damaged(stated, "the rows are missing or damaged")
+    own = copies.get(stated) or next(iter(copies.values()))
+    for path, rows in copies.items():
+        if rows is not own:
+            count = len(rows.places)
+            account.skip(str(path), "the episode's number is taken by another file", count, count)
+    return own
 
 
-def _embedded_frames(path: Path, key: str, number: int, indices: Sequence[int]) -> Iterator[Image]:
-    from pyarrow import parquet
+def _of_usual_width(episodes: Episodes, keys: list[str], source: str, account: Account) -> Episodes:
+    widths = [tuple(rows.columns[key].shape[1] for key in keys) for _, rows in episodes]
+    usual, kept = Counter(widths).most_common(1), []
+    for (entry, rows), width in zip(episodes, widths, strict=True):
+        if width == usual[0][0]:
+            kept.append((entry, rows))
+        else:
+            name, count = f"{source}:{entry.episode_index} ({rows.path})", len(rows.places)
+            account.skip(name, "the rows have other columns than the other episodes'", count, count)
+    return kept
 
-    cells = parquet.read_table(path, columns=[key], filters=[("episode_index", "=", number)])[key]
-    return (decode_compressed(cells[index].as_py()["bytes"], "") for index in indices)
+
+def _columns(files: LeRobotFiles, episodes: Episodes, key: str, account: Account) -> Columns:
+    """Of all the episodes, end to end. Many datasets give one name for the whole feature, which says nothing."""
+    values, names = np.vstack([rows.columns[key] for _, rows in episodes]), files.info.features[key].column_names
+    if len(names) == len(set(names)) == values.shape[1]:
+        return Columns(key, names, values)
+    if len(names) > 1:
+        problem = f"it has {len(set(names))} names for the {values.shape[1]} columns of {key}, so they are not used"
+        account.note(files.folder / "meta/info.json", problem)
+    return Columns(key, [], values)
 
 
-def _video_frames(path: Path, times: Array, tolerance_s: float, indices: Sequence[int]) -> Iterator[Image | InputError]:
-    import av
-
-    try:
-        with av.open(str(path), format="mp4") as video:
-            video.seek(int(times[indices[0]] * av.time_base))
-            decoded = video.decode(video=0)
-            for time in times[list(indices)]:
-                frame = next((frame for frame in decoded if frame.time > time - tolerance_s), None)
-                if frame is None or frame.time > time + tolerance_s:
-                    yield InputError(f"{path} has no frame at {time:.2f} s")
-                else:
-                    yield as_image(frame.to_ndarray(format="rgb24"))
-    except av.FFmpegError as error:
-        raise unreadable(path, "a whole MP4 video", error) from None
+def _times(rows: Rows, fps: float, name: str, account: Account) -> Array:
+    """The timestamps say when the rows were taken, and `fps` only how often that was meant to be."""
+    times = rows.columns["timestamp"][:, 0].astype(float)
+    if len(times) < 2:
+        return np.zeros(1)
+    ratio = np.median(np.diff(times)) * fps
+    if not (np.isfinite(times).all() and 1 / MAX_RATE_RATIO < ratio < MAX_RATE_RATIO):
+        account.note(name, f"the timestamps are not usable as seconds, so the stated {fps:g} fps is used")
+        return np.arange(len(times)) / fps
+    if abs(ratio - 1) > RATE_TOLERANCE:
+        side = "slower" if ratio > 1 else "faster"
+        account.note(name, f"the timestamps show a {side} rate than the stated {fps:g} fps, and they are used")
+    return times

@@ -3,18 +3,31 @@
 import numpy as np
 
 from configwm_core.arrays import Array
-from configwm_core.data.recording import absolute
+from configwm_core.data.recording import absolute, needed_joints
 from configwm_core.data.signals import conflict, find_spikes, interpolate_joint, interpolate_poses
 from configwm_core.data.sources.bag import Bag, Series
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Robot
 
 MAX_GAP_S = 0.25  # between two samples; at least two steps
+MAX_LATENCY_S = 0.1  # of the quickest message
 MAX_AGE_S = 0.5  # a stamp that is older on arrival is of another clock
 
 
 def joints_in(bag: Bag, robot: Robot) -> set[str]:
     return {name for topic, names in bag.joint_states if topic == absolute(robot.joint_states) for name in names}
+
+
+def measured_state(bag: Bag, robot: Robot, times: Array) -> tuple[Array | None, Array | None]:
+    """The joints and the poses. A robot that can do without joint states gets them only if they are sound."""
+    pose_topic = robot.arm.pose_topic if robot.arm else None
+    poses = poses_at(bag.poses[absolute(pose_topic)], robot, times) if pose_topic else None
+    try:
+        return joints_at(bag, robot, times) if robot.joints else None, poses
+    except InputError:
+        if needed_joints(robot):
+            raise
+        return None, poses
 
 
 def joints_at(bag: Bag, robot: Robot, times: Array) -> Array:
@@ -50,10 +63,13 @@ def poses_at(series: Series, robot: Robot, times: Array) -> Array:
 
 
 def _times(series: Series) -> Array:
-    """Stamps, or where most are of another clock, arrivals."""
+    """Stamps, or where most are of another clock, arrivals. No state is slow to come, so a lasting age is an offset."""
     received, stamps = np.array(series.received), np.array(series.stamps_ns) * 1e-9
     sane = (stamps > 0) & (received - stamps > -0.01) & (received - stamps < MAX_AGE_S)
-    return np.where(sane, stamps, received) if sane.mean() > 0.5 else received
+    if sane.mean() <= 0.5:
+        return received
+    least_age_s = (received - stamps)[sane].min()
+    return np.where(sane, stamps + (least_age_s if least_age_s > MAX_LATENCY_S else 0), received)
 
 
 def _max_gap_s(robot: Robot) -> float:

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,10 @@ from mcap import records
 from mcap.exceptions import McapError
 from mcap.stream_reader import StreamReader
 
+from configwm_core.errors import InputError
+
 BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+MIN_RESET_S, RESET_PAUSE_S = 1.0, 30.0
 MAX_RECORD_BYTES = 2**29
 # RuntimeError is lz4's complaint, ValueError a checksum's, and KeyError that of a message on a channel that was lost.
 DAMAGE = (McapError, struct.error, sqlite3.DatabaseError, zstandard.ZstdError, RuntimeError, ValueError, KeyError)
@@ -25,6 +29,7 @@ class Message:
     type: str
     received: float  # seconds
     data: bytes  # CDR
+    shift_s: int = 0  # added to `received`, and to be added to its stamp, after the clock was set back
 
 
 class Storage:
@@ -36,12 +41,20 @@ class Storage:
         self.damaged = False
 
     def __iter__(self) -> Iterator[Message]:
+        """Time never goes back on a topic: what follows a reset of the clock is moved to after all that came before."""
+        latest: dict[str, float] = {}
+        shift_s = 0
         try:
             for topic, kind, nanoseconds, data in self._rows(self.path):
+                if (received := nanoseconds * 1e-9) + shift_s < latest.get(topic, 0) - MIN_RESET_S:
+                    shift_s = ceil(max(latest.values()) - received + RESET_PAUSE_S)
+                latest[topic] = received + shift_s
                 plain = zstandard.decompress(data) if data.startswith(zstandard.FRAME_HEADER) else data
-                yield Message(topic, kind, nanoseconds * 1e-9, plain)
+                yield Message(topic, kind, received + shift_s, plain, shift_s)
         except DAMAGE:
             self.damaged = True
+        except OSError as error:  # also a full disk under the unpacked copy, which has no name that a user knows
+            raise InputError(f"cannot read {self.path}: {error.strerror or error}") from None
 
     def _rows(self, path: Path) -> Iterator[tuple[str, str, int, bytes]]:
         if path.suffix == ".zstd":

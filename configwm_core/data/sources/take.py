@@ -1,6 +1,7 @@
 """What every reader hands to the importer."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,13 +11,21 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from configwm_core.actions import ActionSpec, Channel
-from configwm_core.arrays import WHOLE, Array, Crop, Image
+from configwm_core.arrays import Array, Crop, Image
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Camera, Robot
 from configwm_core.settings import Settings, validate
 
 Units = Literal["degrees", "percent", "radians"]
 NO_ARM = "its joint states are left out: to pick and place with an arm, import with --robot YAML into a new folder"
+
+
+class Damaged(InputError):
+    """One recording cannot be used, and the import goes on with the others."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"{path}: {reason}")
+        self.path, self.reason = path, reason
 
 
 class ImportSettings(Settings):
@@ -26,10 +35,11 @@ class ImportSettings(Settings):
     camera: str | None = None
     command: str | None = None
     step_s: float | None = Field(None, ge=0.005, le=10)
-    kind: Literal["velocity", "position", "torque"] | None = None
+    kind: str | None = None  # of a table's actions, such as "velocity,gripper=grip"
     size: int = Field(640, ge=32, le=2048)
-    crop: Crop = WHOLE  # of plain videos
-    units: Units | None = None  # of a LeRobot dataset's positions
+    crop: Crop | None = None  # of plain videos
+    latency_s: float | None = Field(None, ge=0, le=10)  # the true age of a bag's quickest frame on arrival
+    units: Units | None = None  # of a table's positions
     calibration: Path | None = None  # LeRobot's file, for `percent`
 
     @property
@@ -39,7 +49,8 @@ class ImportSettings(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> "ImportSettings":
-        validate(Camera, {"crop": self.crop}, "--crop")
+        if self.crop:
+            validate(Camera, {"crop": self.crop}, "--crop")
         if self.units and not self.robot:
             raise ValueError("--units converts to the units of a robot file: give that too, --robot YAML")
         if self.units == "percent" and not self.calibration:
@@ -68,8 +79,8 @@ class Take:
     spec: ActionSpec
     video: Video
     actions: Array  # (N - 1, A) the mean action between each frame and the next; nan where it is not known
+    commands: Array  # (M, 2) from when until when each of its commands was in force
     task: str = ""
-    note: str = ""
     robot: Robot | None = None  # if a robot file says what it is, with the step of `spec`
     sizes: dict[str, tuple[int, int]] = field(default_factory=dict)  # each camera's width and height
     views: dict[str, Video] = field(default_factory=dict)  # the robot's other cameras
@@ -98,23 +109,29 @@ def sizes_of(videos: dict[str, Video]) -> dict[str, tuple[int, int]]:
     return sizes
 
 
+def matches(wanted: str, found: Collection[str]) -> list[str]:
+    """That name, or else those with it as a part, as `top` is of observation.images.top and of /top/image_raw."""
+    if wanted in found:
+        return [wanted]
+    part = re.compile(rf"(^|[./]){re.escape(wanted.strip('/'))}($|[./])")
+    return [name for name in found if part.search(name)]
+
+
 def choose(what: str, wanted: str | None, found: Collection[str], source: object) -> str:
     """The one that was asked for, or the only one."""
-    if wanted in found or (wanted is None and len(found) == 1):
-        return wanted or next(iter(found))
+    if len(fitting := matches(wanted, found) if wanted else list(found)) == 1:
+        return fitting[0]
     if not found:
         raise InputError(f"{source} has no {what} that can be read")
-    problem = f"no {what} '{wanted}'" if wanted else f"more than one {what}"
+    problem = f"no {what} '{wanted}'" if not fitting else f"more than one {what}"
     raise InputError(f"{source} has {problem}: choose with --{what} from {', '.join(sorted(found))}")
 
 
 def spec_of(actions: Array, channels: Sequence[Channel], step_s: float) -> ActionSpec:
     """`channels` with the limits that `actions` (N, A) reach. Those of a velocity or torque are even about zero."""
     fitted, known = [], actions[np.isfinite(actions).all(1)]
-    if not len(known):
-        raise InputError("the data holds no actions")
     for channel, low, high in zip(channels, known.min(0).tolist(), known.max(0).tolist(), strict=True):
-        if channel.kind != "position":
+        if not channel.is_held:
             low, high = min(low, -high), max(high, -low)
         fitted.append(channel.model_copy(update={"low": low - (low == high), "high": high + (low == high)}))
     return ActionSpec(channels=tuple(fitted), step_s=step_s)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from configwm_core.actions import ActionSpec
-from configwm_core.arrays import Crop, Image
+from configwm_core.arrays import WHOLE, Array, Crop, Image
+from configwm_core.data.account import Account
 from configwm_core.data.sources.tables import whole_step_s
-from configwm_core.data.sources.take import ImportSettings, Take, Video, frame_keys, sizes_of
+from configwm_core.data.sources.take import Damaged, ImportSettings, Take, Video, frame_keys, sizes_of
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image, crop
 
@@ -40,12 +41,12 @@ class VideoFile:
         self.is_cut_short = bool(packets) and len(packets) < self.stated_frames
         shown = sorted(packet[:2] for packet in packets if not packet[2])
         if not shown:
-            raise InputError(f"{path} is {'damaged or not a video' if path.exists() else 'missing'}")
+            raise Damaged(path, f"the video is {'damaged, or is not a video' if path.exists() else 'missing'}")
         self._ticks, self.checksums = np.array(shown).T
         self.times = self._ticks * tick_s
 
-    def frames(self, indices: Sequence[int]) -> Iterator[Image | InputError]:
-        """Those of some rising indices, turned upright."""
+    def frames(self, indices: Array | Sequence[int]) -> Iterator[Image | InputError]:
+        """Those of some indices that never fall, turned upright."""
         ticks = self._ticks[list(indices)]
         decoded = self._decode(int(ticks[0]))
         frame = next(decoded, None)
@@ -86,22 +87,25 @@ class VideoFile:
         return av.open(str(self.path.absolute()), format=CONTAINERS.get(self.path.suffix.lower(), "mp4"))
 
 
-def read_video(path: Path, settings: ImportSettings) -> Take:
+def read_video(path: Path, settings: ImportSettings, account: Account) -> list[Take]:
     """A recording with no actions, which can be labelled but not trained on."""
-    file = VideoFile(path)
-    if len(file.times) < 2 or not np.ptp(file.times):
-        raise InputError(f"{path} holds only one frame")
+    file, box = VideoFile(path), settings.crop or WHOLE
+    if not np.ptp(file.times):
+        raise Damaged(path, "the video has only one frame")
+    if file.is_cut_short:
+        account.note(path, "it is damaged or was cut short, and is read as far as it goes")
     fps = 1 / np.median(np.diff(np.unique(file.times)))
-    keys = frame_keys(len(file.times), file.checksums, np.array(settings.crop))
-    video = Video(file.times, keys, partial(_cropped, file, settings.crop))
-    return Take(
+    keys = frame_keys(len(file.times), file.checksums, np.array(box))
+    video = Video(file.times, keys, partial(_cropped, file, box))
+    take = Take(
         name=f"{path.absolute().parent.name}/{path.name}",
         spec=ActionSpec(channels=(), step_s=settings.step_s or round(whole_step_s(fps), 4)),
         video=video,
         actions=np.zeros((len(file.times) - 1, 0)),
-        note="it was cut short, and is read as far as it goes" if file.is_cut_short else "",
+        commands=np.zeros((0, 2)),
         sizes=sizes_of({"camera": video}),
     )
+    return [take]
 
 
 def _cropped(file: VideoFile, box: Crop, indices: Sequence[int]) -> Iterator[Image | InputError]:
