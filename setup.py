@@ -35,9 +35,9 @@ TRAIN = [
     "onnxscript",
     "safetensors",
     "torch>=2.5",
-    "transformers>=4.56",
+    "transformers>=4.56",  # the first with SAM 2
 ]
-TEST = ["hypothesis", "import-linter", "mypy", "psutil", "py_trees", "pytest", "ruff", "types-PyYAML"]
+TEST = ["hypothesis", "import-linter", "mypy", "playwright", "psutil", "py_trees", "pytest", "ruff", "types-PyYAML"]
 
 setup(
     name=PACKAGE,
@@ -54,6 +54,7 @@ setup(
     package_data={
         "": ["*.lark", "*.yaml", "*/*.xml", "*/*.yaml", "*/*.urdf"],
         "configwm_core": ["pretrained/*/*"],
+        "configwm_core.learn.label.page": ["page.*"],
         PACKAGE: ["bin/*"],
     },
     data_files=[
