@@ -17,13 +17,25 @@ TEST := -r requirements/interfaces.txt
 TEST_APT := python3-cv-bridge python3-opencv python3-sensor-msgs
 endif
 
-.PHONY: demo test setup lint
+CHROMIUM := $(if $(shell command -v chromium),,chromium)
+# At this priority a process gets only the CPU time that no other wants.
+IDLE := $(if $(shell command -v chrt),chrt --idle 0,nice -n 19)
 
-demo: .venv/demo.done
+.PHONY: demo test test-realtime test-rest setup lint
+
+demo: .venv/graphics.done .venv/demo.done
 	configwm demo
 
-test: lint
-	pytest
+# apt runs beside pip. Then the real-time tests, which mostly wait, run beside the rest and always get the CPU first.
+test:
+	@$(MAKE) --no-print-directory --jobs=2 setup
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync --keep-going lint test-rest test-realtime
+
+test-realtime: setup
+	pytest -m realtime
+
+test-rest: setup
+	$(IDLE) pytest -m 'not realtime'
 
 setup: .venv/interfaces.done .venv/gripper.done
 
@@ -41,17 +53,23 @@ lint: setup
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh requirements/apt.sh python3 python3-venv
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 
-.venv/demo.done: setup.py requirements/ros.txt | .venv/bin/pip
+.venv/graphics.done: Makefile | .venv/bin/pip
 	@sh requirements/apt.sh libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0
+	@touch $@
+
+.venv/tools.done: .venv/graphics.done
+	@sh requirements/apt.sh cmake g++ git python3-dev $(CHROMIUM) $(TEST_APT)
+	@touch $@
+
+.venv/demo.done: setup.py requirements/ros.txt | .venv/bin/pip
 	$(PIP) $(DEMO)
 	@touch $@
 
 .venv/test.done: .venv/demo.done requirements/interfaces.txt
-	@sh requirements/apt.sh cmake g++ git python3-dev $(TEST_APT)
 	$(PIP) torch==2.13.0 -e '.[test]' $(TEST)
 	@touch $@
 
-.venv/interfaces.done: $(wildcard interfaces/*.* interfaces/*/*.*) | .venv/test.done
+.venv/interfaces.done: $(wildcard interfaces/*.* interfaces/*/*.*) | .venv/tools.done .venv/test.done
 	sh interfaces/install.sh "$(VENV)"
 	@touch $@
 

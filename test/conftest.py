@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -15,7 +16,25 @@ os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS":
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
+REALTIME_FIXTURES = {"ros_domain", "graph", "browser"}
+
 _domains = itertools.count(os.getpid() * 7)
+
+with suppress(ImportError):  # the launch tests run without it
+    from hypothesis import HealthCheck, settings
+
+    # Tests that are not `realtime` pause whenever the others want the CPU.
+    settings.register_profile("patient", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+    settings.load_profile("patient")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file is `realtime` as a whole, so that its fixtures are made only once."""
+    files = {item.location[0] for item in items if REALTIME_FIXTURES.intersection(item.fixturenames)}
+    for item in items:
+        if item.location[0] in files:
+            item.add_marker("realtime")
 
 
 @pytest.fixture

@@ -188,6 +188,7 @@ def test_a_kill_at_any_moment_of_publishing_leaves_a_whole_model(model, tmp_path
         assert {path.name for path in moment.iterdir()} == names
 
 
+@pytest.mark.realtime  # a new session competes for the CPU whatever its priority
 def test_ctrl_c_ends_collect_and_its_workers_with_one_message(tmp_path):
     code = "import signal; signal.signal(2, signal.default_int_handler); from configwm_ros.cli import main; main()"
     words = map(str, [*COLLECT, "--episodes", 10_000, "--jobs", 2, "--out", tmp_path])
