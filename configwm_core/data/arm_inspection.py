@@ -7,6 +7,7 @@ import numpy as np
 
 from configwm_core.arrays import Array
 from configwm_core.data.dataset import Motion
+from configwm_core.errors import InputError
 from configwm_core.robot.channels import Axis
 from configwm_core.robot.description import Robot
 
@@ -27,9 +28,11 @@ class Following:
 
 def hand_path(robot: Robot, motion: Motion) -> Array:
     """(T + 1, 3): where the tool frame was, in metres."""
+    assert robot.arm
     if motion.poses is not None:
         return motion.poses[:, :3]
-    assert robot.arm and motion.joints is not None
+    if motion.joints is None or robot.arm.uses_pose:
+        raise InputError("it has no joint states or poses")
     kinematics, names = robot.arm.kinematics(), robot.joints
     chain = motion.joints[:, [names.index(name) for name in kinematics.joints]]
     return np.array([kinematics.pose(angles)[:3, 3] for angles in chain])

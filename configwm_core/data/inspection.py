@@ -1,153 +1,177 @@
 """Whether a dataset can teach a model to steer, judged before any training."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-from matplotlib.figure import Figure
 
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array
 from configwm_core.data.arm_inspection import Following, following, hand_path, responses
+from configwm_core.data.camera_motion import is_blank, is_carried, sweeps
+from configwm_core.data.camera_shifts import ShiftFinder
 from configwm_core.data.dataset import Dataset, Timing
+from configwm_core.data.pictures import Pictures
+from configwm_core.data.response import Response, odd_episodes
 from configwm_core.data.trails import Trails
 from configwm_core.errors import InputError
-from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 from configwm_core.robot.description import Robot
 
-LAGS = np.arange(-3, 9)  # steps from a command to the motion that it causes
 IDLE = 0.01  # of a channel's range
 IDLE_HAND = 0.02  # metres a second
+UNUSED = 0.02  # of a channel's range, or of the travel of the busiest channel of its kind and unit
 MOVING = 0.004  # of the image in a step
-NOISE = 6  # grey levels by which a still picture may change
+FROZEN, LEAST_DRIVEN = 0.4, 20  # the share of an episode's driven steps that repeat a picture, and their least number
 BINS = 10
 
 
 @dataclass
 class Survey:
-    """One entry an episode in each list."""
+    """Lists of arrays have one entry for each of `numbers`."""
 
     spec: ActionSpec
     arm: Robot | None = None  # the robot, if it has an arm
-    actions: list[Array] = field(default_factory=list)  # (T, A), 0 to 1 between the limits
-    drives: list[Array] = field(default_factory=list)  # (T,) the size of the command, or the speed of an arm's hand
+    numbers: list[int] = field(default_factory=list)  # of the episodes that could be read
+    actions: list[Array] = field(default_factory=list)  # (T, A)
+    speeds: list[Array] = field(default_factory=list)  # (T,) of an arm's hand
     measured: list[Array] = field(default_factory=list)  # (T, A) what an arm did, in the units of its channels
-    motions: list[Array] = field(default_factory=list)  # (T,) how much it, or failing that the picture, moved
+    changes: list[Array] = field(default_factory=list)  # (T,) of the picture
     repeats: list[Array] = field(default_factory=list)  # (T,) the next frame is the very same
+    robot_moves: list[Array] = field(default_factory=list)  # (T,) of its mask, where there is one
     timings: list[Timing] = field(default_factory=list)
     moves: dict[str, list[Array]] = field(default_factory=dict)
     places: dict[str, list[Array]] = field(default_factory=dict)
     labelled: int = 0
+    sweeps: list[bool] = field(default_factory=list)
+    shift_finder: ShiftFinder = field(default_factory=ShiftFinder)
+    carried: list[int] = field(default_factory=list)  # the episodes in which the camera moves
+    blank: list[int] = field(default_factory=list)  # and those in which it shows nothing
+    damaged: list[str] = field(default_factory=list)  # what is wrong with each file that could not be used
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Survey":
-        if not (numbers := dataset.numbers()):
-            raise InputError(f"{dataset.folder} holds no episodes")
         robot = dataset.header.robot
         survey = cls(dataset.header.action, robot if robot and robot.arm else None)
-        by_masks = not survey.arm and all(map(dataset.is_labelled, numbers))  # an arm has no mask
-        for number in progress(numbers, "inspecting"):
-            survey._add(dataset, number, by_masks)
+        for number in progress(dataset.numbers(), "inspecting"):
+            try:
+                survey._add_episode(dataset, number)
+                survey._add_labels(dataset, number)
+                survey.timings += filter(None, [dataset.timing(number)])
+            except InputError as error:
+                survey.damaged.append(f"episode {number}: {error}")
+        if not survey.numbers:
+            raise InputError("; ".join([f"{dataset.folder} holds no episodes to use", *survey.damaged[:1]]))
         return survey
 
-    def _add(self, dataset: Dataset, number: int, by_masks: bool) -> None:
-        episode, span = dataset.episode(number), self.spec.high - self.spec.low
-        rest = self.spec.rest(np.vstack([episode.actions[:1], episode.actions[:-1]]))
-        self.actions.append((episode.actions - self.spec.low) / span)
-        self.drives.append(np.linalg.norm((episode.actions - rest) / span, axis=1))
-        if self.arm:
-            self._add_arm(self.arm, dataset, number)
-        pairs = zip(episode.frames, episode.frames[1:], strict=False)
-        self.repeats.append(np.array([not cv2.norm(*pair, cv2.NORM_INF) for pair in pairs]))
-        small = np.array([shrink(frame, 48) for frame in episode.frames], np.int16)
-        self.motions.append(np.maximum(np.abs(np.diff(small, axis=0)) - NOISE, 0).mean((1, 2, 3)))
-        if timing := dataset.timing(number):
-            self.timings.append(timing)
-        if dataset.is_labelled(number):
-            self.labelled += 1
-            labels = dataset.labels(number)
-            trails = Trails.of(labels.masks)
-            if by_masks:
-                self.motions[-1] = trails.moves[:, : labels.robot_parts or None].sum(1)
-            for name in labels.objects:
-                part = labels.channels(name)[-1]
-                self.moves.setdefault(name, []).append(trails.moves[:, part])
-                self.places.setdefault(name, []).append(trails.centres[:, part])
-
-    def _add_arm(self, robot: Robot, dataset: Dataset, number: int) -> None:
-        """Its picture is compared with its measured motion, so that slow servos do not pass for a slow camera."""
+    def _add_episode(self, dataset: Dataset, number: int) -> None:
+        episode = dataset.episode(number)
+        if len(episode.frames) < 2 or episode.actions.shape != (len(episode.frames) - 1, self.spec.size):
+            raise InputError("it has no steps, or its actions do not fit its frames")
         motion = dataset.motion(number)
-        if (motion.poses if robot.arm and robot.arm.uses_pose else motion.joints) is None:
-            raise InputError(f"episode {number} of {dataset.folder} has no joint states or poses: delete it")
-        path = hand_path(robot, motion)
-        self.measured.append(responses(robot, motion, path))
-        self.drives[-1] = np.linalg.norm(np.diff(path, axis=0), axis=1) / self.spec.step_s
+        if not all(np.isfinite(values).all() for values in vars(motion).values() if values is not None):
+            raise InputError("its actions or joint states are not all numbers")
+        pictures = Pictures.of(episode.frames, self.spec.step_s)
+        if self.arm:
+            path = hand_path(self.arm, motion)
+            self.measured.append(responses(self.arm, motion, path))
+            self.speeds.append(np.linalg.norm(np.diff(path, axis=0), axis=1) / self.spec.step_s)
+        self.numbers.append(number)
+        self.actions.append(episode.actions)
+        self.changes.append(pictures.changes)
+        self.repeats.append(pictures.repeats)
+        if is_blank(keyframes := list(pictures.keyframes.values())):
+            self.blank.append(number)
+            return
+        self.sweeps += (swept := sweeps(keyframes))
+        if is_carried(swept):
+            self.carried.append(number)
+        else:
+            self.shift_finder.add(number, pictures.keyframes, pictures.width / keyframes[0].shape[1])
+
+    def _add_labels(self, dataset: Dataset, number: int) -> None:
+        if not dataset.is_labelled(number):
+            return
+        labels = dataset.labels(number)
+        if len(labels.masks) != len(self.actions[-1]) + 1:
+            raise InputError("its masks do not fit its frames")
+        self.labelled += 1
+        trails = Trails.of(labels.masks)
+        moves = trails.moves
+        self.robot_moves.append(moves[:, : labels.robot_parts or None].sum(1))
+        for name in labels.objects:
+            part = labels.channels(name)[-1]
+            self.moves.setdefault(name, []).append(moves[:, part])
+            self.places.setdefault(name, []).append(trails.centres[:, part])
+
+    @property
+    def is_used(self) -> Array:
+        """(A,) bool. A joint that is never driven stays where it is, or only trembles."""
+        actions, kinds = np.concatenate(self.actions), [(it.kind, it.unit) for it in self.spec.channels]
+        travels = np.ptp(actions, axis=0)
+        busiest = [travels[[other == kind for other in kinds]].max() * (kind[0] == "position") for kind in kinds]
+        return travels > UNUSED * np.maximum(self.spec.high - self.spec.low, busiest)
+
+    @property
+    def drives(self) -> list[Array]:
+        """The size of each command. An arm's is its hand's speed, so that slow servos do not pass for a slow camera."""
+        if self.arm:
+            return self.speeds
+        scale = self.is_used / (self.spec.high - self.spec.low)
+        rests = [self.spec.rest(np.vstack([actions[:1], actions[:-1]])) for actions in self.actions]
+        return [np.linalg.norm((it - rest) * scale, axis=1) for it, rest in zip(self.actions, rests, strict=True)]
+
+    @property
+    def motions(self) -> list[Array]:
+        """Of the robot's mask, if every episode has one, or else of the picture."""
+        return self.robot_moves if not self.arm and self.labelled == len(self.numbers) else self.changes
 
     def following(self) -> dict[str, Following]:
-        commands = [self.spec.low + actions * (self.spec.high - self.spec.low) for actions in self.actions]
-        return following(self.arm, commands, self.measured) if self.arm else {}
-
-    def response(self) -> tuple[Array, float]:
-        """Motion as a weighted sum of the commands at each of `LAGS`: the weights, and the share that it explains."""
-        rows = []
-        for drive, motion in zip(self.drives, self.motions, strict=True):
-            steps = np.arange(LAGS[-1], len(drive) + LAGS[0])
-            rows.append(np.c_[drive[steps[:, None] - LAGS], motion[steps]])
-        table = np.concatenate(rows).astype(float)
-        if len(table) < 5 * len(LAGS) or table.std(0).min() < 1e-6:
-            return np.zeros(len(LAGS)), np.nan
-        table -= table.mean(0)
-        weights = np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
-        return weights, float(1 - np.var(table[:, -1] - table[:, :-1] @ weights) / np.var(table[:, -1]))
+        return following(self.arm, self.actions, self.measured) if self.arm else {}
 
     def figures(self) -> dict[str, Any]:
-        actions = np.concatenate(self.actions)
-        driven = np.concatenate(self.drives) > (IDLE_HAND if self.arm else IDLE)
-        seconds = sum(np.ptp(timing.times) for timing in self.timings)
-        weights, explained = self.response()
-        peak = np.where(abs(LAGS - LAGS[weights.argmax()]) <= 1, weights.clip(0), 0)
-        lag = float(peak @ LAGS / peak.sum()) if explained > 0.15 and peak.any() else None
-        repeats = np.roll(np.concatenate(self.repeats), -round(lag or 0))  # a late camera is not a frozen one
+        steps, is_used = sum(map(len, self.actions)), self.is_used
+        seconds = sum(np.ptp(timing.times) for timing in self.timings if len(timing.times))
+        shares = (np.concatenate(self.actions) - self.spec.low) / (self.spec.high - self.spec.low)
+        camera_moves = is_carried(self.sweeps)
         return {
-            "episodes": len(self.actions),
-            "frames": len(actions) + len(self.actions),
+            "episodes": len(self.numbers),
+            "frames": steps + len(self.numbers),
             "labelled": self.labelled,
-            "minutes": len(actions) * self.spec.step_s / 60,
+            "damaged": self.damaged,
+            "minutes": steps * self.spec.step_s / 60,
             "camera_hz": float(sum(len(timing.times) - 1 for timing in self.timings) / seconds) if seconds else None,
             "gaps": sum(timing.gap_s > 0 for timing in self.timings),
             "gap_s": sum(timing.gap_s for timing in self.timings),
-            "idle": float(1 - driven.mean()),
-            "repeated": float(repeats[driven].mean()) if driven.any() else 0.0,
+            "camera_moves": camera_moves,
+            "shifts": [] if camera_moves else [vars(shift) for shift in self.shift_finder.shifts],
+            "carried": self.carried,
+            "bare": self.shift_finder.is_bare,
+            "blank": self.blank,
+            "unused": [channel.name for channel, used in zip(self.spec.channels, is_used, strict=True) if not used],
             "coverage": {
                 channel.name: float((np.histogram(values.clip(0, 1), BINS, (0, 1))[0] > len(values) / 500).mean())
-                for channel, values in zip(self.spec.channels, actions.T, strict=True)
+                for channel, values, used in zip(self.spec.channels, shares.T, is_used, strict=True)
+                if used
             },
             "moving": {name: float((np.concatenate(moves) > MOVING).mean()) for name, moves in self.moves.items()},
             "following": {name: vars(fit) for name, fit in self.following().items()},
-            "explained": None if np.isnan(explained) else explained,
-            "delay_s": None if lag is None else lag * self.spec.step_s,
-        }
+        } | self._response_figures()
 
-    def plot(self, path: Path) -> None:
-        figure = Figure((12, 8), layout="constrained")
-        (rate, coverage), (delay, places) = figure.subplots(2, 2)
-        intervals_ms = 1000 * np.concatenate([[], *(np.diff(timing.times) for timing in self.timings)])
-        rate.hist(intervals_ms, 40, range=(0, max(2000 * self.spec.step_s, intervals_ms.max(initial=0))))
-        rate.axvline(1000 * self.spec.step_s, color="k", linestyle=":")
-        rate.set(title="Time between camera frames (dotted: one step)", xlabel="ms")
-        for values in np.concatenate(self.actions).T:
-            coverage.hist(values, 40, range=(-0.1, 1.1), histtype="step", log=True)
-        coverage.set(title="Actions", xlabel="from the lower limit (0) to the upper (1)")
-        delay.bar(LAGS * self.spec.step_s, self.response()[0], 0.8 * self.spec.step_s)
-        cause = "the hand's measured motion" if self.arm else "a command"
-        delay.set(title=f"Motion that follows {cause}", xlabel="seconds later", yticks=[])
-        for centres in self.places.values():
-            points = np.concatenate(centres)
-            places.plot(*points[:: len(points) // 5000 + 1].T, ".", markersize=2)
-        places.set(title="Where the labelled objects were", xlim=(0, 1), ylim=(1, 0))
-        for axes, names in ((coverage, [channel.name for channel in self.spec.channels]), (places, list(self.places))):
-            axes.legend([name.replace("$", r"\$") for name in names], markerscale=5, loc="lower right")
-        figure.savefig(path)
+    def _response_figures(self) -> dict[str, Any]:
+        drives, step_s = self.drives, self.spec.step_s
+        response = Response.fit(drives, self.motions)
+        driven = [drive > (IDLE_HAND if self.arm else IDLE) for drive in drives]
+        delay = round(response.lag or 0)  # a late camera is not a frozen one
+        repeats = [np.roll(same, -delay)[steps] for same, steps in zip(self.repeats, driven, strict=True)]
+        frozen = [at for at, it in enumerate(repeats) if len(it) >= LEAST_DRIVEN and it.mean() > FROZEN]
+        odd = {self.numbers[at]: lag for at, lag in odd_episodes(drives, self.motions).items() if at not in frozen}
+        return {
+            "idle": float(1 - np.concatenate(driven).mean()) if self.spec.channels else None,
+            "repeated": float(np.concatenate(repeats).mean()) if any(map(len, repeats)) else 0.0,
+            "frozen": [self.numbers[at] for at in frozen if self.numbers[at] not in self.blank],
+            "explained": response.explained,
+            "delay_s": None if response.lag is None else response.lag * step_s,
+            "out_of_step": [{"episode": number, "late_s": lag * step_s} for number, lag in odd.items() if lag],
+            "unrelated": [number for number, lag in odd.items() if not lag and number not in self.blank],
+        }
