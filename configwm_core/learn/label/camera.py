@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-import cv2
 import numpy as np
 
 from configwm_core.arrays import Array, Image
@@ -12,11 +11,12 @@ from configwm_core.data.jpegs import Frames
 from configwm_core.learn.label.instances import Cast, Instance, find_instances
 from configwm_core.learn.label.keyframe import Keyframe
 from configwm_core.learn.label.marks import Mark, Marks
+from configwm_core.learn.label.naming import Pin
 from configwm_core.learn.label.outliner import Outliner, overlap
 from configwm_core.learn.label.palette import Palette
 from configwm_core.learn.label.sam import box_of
 from configwm_core.learn.label.student import Student
-from configwm_core.learn.label.tracking import Pin, Tracks, track
+from configwm_core.learn.label.tracking import Tracks, track
 from configwm_core.learn.label.window import MASK_SIDE, Window
 
 BATCH = 4
@@ -33,7 +33,8 @@ class CameraLabeller:
         things = [mask for mark, mask in self._masks.items() if mark.says == "here"]
         self.window = Window.around(background.active, things)
         self._empty = self.window.picture(background.pixels)
-        self.marked_episodes = sorted({mark.episode for mark in own}) or dataset.numbers()
+        numbers, marked = dataset.numbers(), {mark.episode for mark in own}
+        self.marked_episodes = [n for n in numbers if {n, n - 1} & marked] or numbers  # with the next, which may go on
 
     def marked_keyframes(self) -> Iterator[Keyframe]:
         for marks in self._moments:
@@ -44,22 +45,24 @@ class CameraLabeller:
 
     def tracked(self, numbers: list[int], student: Student, cast: Cast) -> Iterator[tuple[int, Frames, Tracks]]:
         """An episode that begins with the frame that ended the one before goes on with its names."""
-        last, carried = np.zeros(0), []
+        last_frame, last = np.zeros(0), Tracks([], [{}], set())
         for number in numbers:
             frames = self.dataset.episode(number).frames
+            found = self._instances(frames, student, cast)
             pins = [self._pin(mark) for marks in self._moments for mark in marks if mark.episode == number]
-            pins += carried if np.array_equal(last, frames[0]) else []
-            tracks = track(self._instances(frames, student, cast), pins, cast)
+            tracks = track(found, pins, cast, last if np.array_equal(last_frame, frames[0]) else None)
             yield number, frames, tracks
-            last, carried = frames[-1], [Pin(0, part, it.centre, True) for part, it in tracks.named[-1].items()]
+            last_frame, last = frames[-1], tracks
 
     def keyframe(self, frame: Image, named: dict[int, Instance], decoys: list[Array], palette: Palette) -> Keyframe:
         """SAM's masks of those tracked things that have their marked colours, and on which it agrees."""
         guesses = {part: self._whole(instance, self.window.frame) > 127 for part, instance in named.items()}
         guesses = {part: mask for part, mask in guesses.items() if mask.any() and palette.fits(part, frame[mask])}
-        answers = self._sam.in_boxes(frame, [box_of(mask) for mask in guesses.values()]) if guesses else []
-        pairs = zip(guesses, answers, strict=True)
-        masks = {part: mask for part, mask in pairs if overlap(mask, guesses[part]) > MIN_AGREEMENT}
+        masks = {}
+        if boxes := [box_of(mask) for mask in guesses.values()]:
+            self._sam.look(frame, boxes)
+            answers = zip(guesses, self._sam.in_boxes(boxes), strict=True)
+            masks = {part: mask for part, mask in answers if overlap(mask, guesses[part]) > MIN_AGREEMENT}
         return self._keyframe(frame, masks, [], decoys)
 
     def masks(self, tracks: Tracks) -> Array:

@@ -19,7 +19,7 @@ class Sample(NamedTuple):
 
     pixels: Image
     cover: Array
-    part: Array
+    parts: Array  # (..., P) bool: which it can be
     centre: Array  # (..., 2) in the crop's pixels
     side: Array  # the root of its area
     known: Array  # (P,) whether the crop holds no more of that part than `cover` says
@@ -29,6 +29,7 @@ class Sample(NamedTuple):
 class Thing:
     key: int  # the number of its keyframe
     part: int
+    may_be: Array  # (P,) bool
     centre: Array
     side: float
     mask: Array
@@ -39,7 +40,7 @@ class Collages:
         """`groups` (P,) are equal for parts that look alike. Those are often pasted together."""
         self._keyframes, self._groups = keyframes, groups
         self._things = [
-            [_thing(number, part, mask) for part, mask in key.masks.items()] for number, key in enumerate(keyframes)
+            [_thing(number, key, part, groups) for part in key.masks] for number, key in enumerate(keyframes)
         ]
         self._by_part = [[it for own in self._things for it in own if it.part == part] for part in range(len(groups))]
         self._whole = [_whole(things) for things in self._by_part]
@@ -74,7 +75,7 @@ class Collages:
         return Sample(
             _relight(pixels, rng),
             cv2.resize(cover, owner.shape, interpolation=cv2.INTER_AREA),
-            np.array([thing.part for thing in things] or [0]).take(owner),
+            np.array([thing.may_be for thing in things] or [self._groups < 0]).take(owner, 0),
             np.array(centres or [(0, 0)], np.float32).take(owner, 0),
             np.array([thing.side for thing in things] or [1], np.float32).take(owner),
             np.array(known),
@@ -106,9 +107,11 @@ def _any(choices: Sequence | Array, rng: np.random.Generator):  # type: ignore[n
     return choices[rng.integers(len(choices))]
 
 
-def _thing(key: int, part: int, mask: Array) -> Thing:
-    moments = cv2.moments(mask)
-    return Thing(key, part, np.array([moments["m10"], moments["m01"]]) / moments["m00"], moments["m00"] ** 0.5, mask)
+def _thing(number: int, key: Keyframe, part: int, groups: Array) -> Thing:
+    moments = cv2.moments(key.masks[part])
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    may_be = groups == groups[part] if part in key.guessed else np.arange(len(groups)) == part
+    return Thing(number, part, may_be, centre, moments["m00"] ** 0.5, key.masks[part])
 
 
 def _whole(things: list[Thing]) -> list[Thing]:
@@ -124,7 +127,7 @@ def _layers(key: Keyframe) -> tuple[Array, Array]:
 
 
 def _move(source: Array, target: Array, degrees: float, rng: np.random.Generator) -> Array:
-    matrix = cv2.getRotationMatrix2D(source.tolist(), rng.uniform(-degrees, degrees), np.exp(rng.uniform(-0.2, 0.2)))
+    matrix = cv2.getRotationMatrix2D(source.tolist(), rng.uniform(-degrees, degrees), np.exp(rng.normal(0, 0.2)))
     matrix[:, 2] += target - source
     return matrix
 

@@ -15,7 +15,7 @@ from configwm_core.settings import Settings, load_versioned
 FORMAT_VERSION = 1
 FILE = "doubts.json"
 LEAST_FRAMES = 3
-DOUBLE = 1.6  # times the area that a thing has elsewhere in the episode, at about that height in the picture
+SURE = 0.8  # of the scores of all parts of one colour
 MAX_UNSEEN = 0.6  # of an episode's frames
 
 
@@ -51,6 +51,8 @@ def signs(tracks: Tracks, cast: Cast) -> Iterator[tuple[int, Array, str]]:
         }.items():
             if len(frames) >= LEAST_FRAMES:
                 yield part, frames, what
+        if part in tracks.guessed and _likeness(tracks, part, cast) < SURE:
+            yield part, np.flatnonzero([part in named for named in tracks.named]), "is told from its twin by a guess"
         unseen = np.flatnonzero([part not in named for named in tracks.named])
         if len(unseen) > MAX_UNSEEN * len(tracks.named):
             yield part, unseen, "is not in view"
@@ -75,6 +77,12 @@ def _doubled(tracks: Tracks, part: int, cast: Cast) -> Array:
         is_large = [it.area > (1.2 if is_merged else 3) * cast.sides[part] ** 2 for it in tracklet.instances]
         frames += np.array(tracklet.frames)[is_large].tolist()
     return np.sort(frames)
+
+
+def _likeness(tracks: Tracks, part: int, cast: Cast) -> float:
+    """How much more it looks like itself than like the others of its colour, from 0 to 1."""
+    scores = sum((named[part].scores for named in tracks.named if part in named), 1e-9 * np.eye(len(cast.groups))[part])
+    return float(scores[part] / scores[cast.groups == cast.groups[part]].sum())
 
 
 def _mistaken(tracks: Tracks, part: int, cast: Cast) -> Array:

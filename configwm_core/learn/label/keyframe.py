@@ -17,6 +17,7 @@ class Keyframe:
     masks: dict[int, Array]  # float32 coverage (H, W), by part
     absent: Collection[int] = ()  # parts that are not in view; of any other without a mask, nothing is known
     decoys: Sequence[Array] = ()  # the places (x, y) of what was taken for a part, and is none
+    guessed: Collection[int] = ()  # parts whose masks may be those of another part of their colour
 
     @classmethod
     def of(

@@ -1,7 +1,7 @@
 """Marks teach a small network. It follows the things, SAM outlines them in more frames, and it learns again."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -107,15 +107,16 @@ def _keyframes(
             for frame, instance in zip(tracklet.frames, tracklet.instances, strict=True):
                 decoys[frame].append(instance.centre)
         for index, named in enumerate(tracks.named):
-            moments.append((frames, index, named, decoys[index]))
+            moments.append((frames, index, tracks, decoys[index]))
             layouts.append([named[part].centre if part in named else [np.nan] * 2 for part in range(len(cast.groups))])
     places = np.array(layouts) / cast.sides[:, None]
     worth = 1 + np.minimum([len(decoys) for *_, decoys in moments], 2) / 2
     novelty, keyframes = np.full(len(moments), 1e3), []
     for _ in progress(range(min(count, len(moments))), "keyframes"):
         best = int(np.argmax(novelty * worth * np.isfinite(places[..., 0]).mean(1)))
-        frames, index, named, others = moments[best]
-        keyframes.append(camera.keyframe(frames[index], named, others, palette))
+        frames, index, tracks, others = moments[best]
+        keyframe = camera.keyframe(frames[index], tracks.named[index], others, palette)
+        keyframes.append(replace(keyframe, guessed=tracks.guessed))
         apart = np.nan_to_num(np.minimum(np.linalg.norm(places - places[best], axis=2), 2)).sum(1)
         novelty = np.minimum(novelty, apart + np.minimum(np.abs(np.arange(len(moments)) - best) / 30, 1))
     return keyframes

@@ -32,8 +32,11 @@ class Outliner:
             return {}
         camera, episode, index = placed[0].moment
         frame = Dataset(self._folder, camera).episode(episode).frames[index]
-        boxes = [self._box(frame, mark, placed) for mark in placed]
-        masks = dict(zip(placed, self.sam.in_boxes(frame, boxes), strict=True))
+        boxes: list[Array] = []
+        for _ in ("the whole frame", "a closer look"):
+            self.sam.look(frame, boxes)
+            boxes = [self._box(frame, mark, placed) for mark in placed]
+        masks = dict(zip(placed, self.sam.in_boxes(boxes), strict=True))
         for mark, mask in masks.items():
             if not 0 < mask.mean() < MAX_AREA:
                 raise _missed(mark)
@@ -50,7 +53,7 @@ class Outliner:
         """
         if len(mark.at) == 4:
             return np.sort(np.reshape(mark.at, (2, 2)), 0).ravel()
-        masks, scores = self.sam.at_point(frame, np.array(mark.at))
+        masks, scores = self.sam.at_point(np.array(mark.at))
         masks = np.array([_piece_at(mask, mark.at) for mask in masks])
         others = [np.reshape(it.at, (-1, 2)).mean(0).astype(int) for it in placed if it.name != mark.name]
         areas = masks.mean((1, 2))
@@ -59,7 +62,7 @@ class Outliner:
             raise _missed(mark)
         is_alone = is_possible & [not any(mask[y, x] for x, y in others) for mask in masks]
         is_possible = is_alone if is_alone.any() else areas == areas[is_possible].min()
-        is_likely = scores >= 0.7 * scores[is_possible].max()
+        is_likely = scores >= 0.6 * scores[is_possible].max()
         if mark.name != ROBOT:
             is_likely |= (masks & self.background(mark.camera).foreground(frame)).mean((1, 2)) > 0.9 * areas
         return box_of(masks[np.argmax(areas * is_possible * is_likely)])

@@ -8,12 +8,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset
 from configwm_core.files import whole_file
 from configwm_core.learn.label.doubts import Doubt
+from configwm_core.learn.label.sam import box_of
 
 ROWS, COLUMNS = 6, 4
 WIDTH = 480  # pixels of each frame
+MARGIN = 0.08  # of its longer side
 OUTLINES = ("cyan", "magenta", "yellow", "lime", "orange", "red", "blue", "black", "white", "purple")
 
 
@@ -31,21 +34,31 @@ def contact_sheet(dataset: Dataset, parts: Sequence[str], doubts: Sequence[Doubt
 
 def draw_sheet(dataset: Dataset, parts: Sequence[str], picks: Sequence[tuple[int, int, str]], path: Path) -> None:
     """Each of `picks` is an episode, a frame, and a remark for its title."""
-    _, height, width, _ = dataset.episode(picks[0][0]).frames.shape
-    inches = WIDTH / 100 * np.array([width, height]) / max(width, height)
-    figure = Figure((inches[0] * COLUMNS, (inches[1] + 0.25) * ROWS + 0.6), layout="constrained")
-    colours = [OUTLINES[part % len(OUTLINES)] for part in range(len(parts))]
-    cells = list(figure.subplots(ROWS, COLUMNS, subplot_kw={"xticks": [], "yticks": []}).flat)
+    frames, masks = {}, {}
     for number in sorted({number for number, _, _ in picks}):
         episode, labels = dataset.with_labels(number)
-        for axes, (own, index, remark) in zip(cells, picks, strict=False):
-            if own == number:
-                axes.imshow(episode.frames[index].copy())
-                axes.set_title(f"{number}:{index}{remark}")
-                for mask, colour in zip(labels.masks[index], colours, strict=True):
-                    axes.contour(cv2.resize(mask, (width, height)), [127], colors=colour, linewidths=1)
+        for index in (index for own, index, _ in picks if own == number):
+            frames[number, index] = frame = episode.frames[index].copy()
+            masks[number, index] = np.array([cv2.resize(mask, frame.shape[1::-1]) for mask in labels.masks[index]])
+    (left, top), (right, bottom) = view = _view(np.any([it.any(0) for it in masks.values()], 0))
+    inches = WIDTH / 100 * (view[1] - view[0]) / (view[1] - view[0]).max()
+    figure = Figure((inches[0] * COLUMNS, (inches[1] + 0.25) * ROWS + 0.6), layout="constrained")
+    colours = [OUTLINES[part % len(OUTLINES)] for part in range(len(parts))]
+    cells = figure.subplots(ROWS, COLUMNS, subplot_kw={"xticks": [], "yticks": []})
+    for axes, (number, index, remark) in zip(cells.flat, picks, strict=False):
+        axes.imshow(frames[number, index])
+        for mask, colour in zip(masks[number, index], colours, strict=True):
+            axes.contour(mask, [127], colors=colour, linewidths=1)
+        axes.set(title=f"{number}:{index}{remark}", xlim=(left, right), ylim=(bottom, top))
     patches = [Patch(color=colour) for colour in colours]
     for text in figure.legend(patches, parts, loc="outside lower center", ncols=5, facecolor="0.8").get_texts():
         text.set_parse_math(False)
     with whole_file(path) as partial:
         figure.savefig(partial, format="png")
+
+
+def _view(covered: Array) -> Array:
+    """Two corners round all that is `covered`, with a margin; or the whole frame, if nothing is."""
+    size = np.array(covered.shape[::-1])
+    corners = box_of(covered | ~covered.any()).reshape(2, 2) + MARGIN * size.max() * np.array([[-1], [1]])
+    return corners.clip(0, size - 1)

@@ -35,40 +35,41 @@ class Sam:
         self._model.to(device())
         self._seen = np.zeros(0)
 
-    def in_boxes(self, frame: Image, boxes: Sequence[Array]) -> list[Array]:
-        """The thing in each box. It looks only at the part of the frame round them, so small things get more pixels."""
-        view = _view(np.array(boxes), frame)
-        corner = np.array([view[1].start, view[0].start] * 2)
-        self._look(frame[view])
-        masks = np.zeros((len(boxes), *frame.shape[:2]), bool)
-        prompt = self._prompt(np.reshape(boxes - corner, (-1, 2, 2))).flatten(2)
-        masks[:, view[0], view[1]] = self._decode(input_boxes=prompt, multimask_output=False)[0]
-        return list(masks)
-
-    def at_point(self, frame: Image, point: Array) -> tuple[Array, Array]:
-        """A click can mean a part, a thing or a group: three masks, and how good it takes each to be."""
-        self._look(frame)
-        return self._decode(input_points=self._prompt(np.array([[point]])))
-
     @torch.no_grad()
-    def _look(self, picture: Image) -> None:
-        if np.array_equal(picture, self._seen):
+    def look(self, frame: Image, boxes: Sequence[Array] = ()) -> None:
+        """With `boxes` it looks only at the part of the frame round them, so that small things get more pixels."""
+        self._shape, self._view = frame.shape[:2], _view(np.array(boxes), frame) if boxes else np.s_[0:, 0:]
+        if np.array_equal(frame[self._view], self._seen):
             return
-        pixels = (cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) / 255 - MEAN) / DEVIATION
+        self._seen = frame[self._view].copy()
+        pixels = (cv2.resize(self._seen, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) / 255 - MEAN) / DEVIATION
         batch = torch.tensor(pixels[None], dtype=torch.float32, device=device()).permute(0, 3, 1, 2)
         with _quick():
             self._embeddings = self._model.get_image_embeddings(batch)
-        self._seen = picture.copy()
+
+    def in_boxes(self, boxes: Sequence[Array]) -> list[Array]:
+        """The thing in each box."""
+        prompt = self._prompt(np.reshape(boxes, (-1, 2, 2))).flatten(2)
+        return list(self._decode(input_boxes=prompt, multimask_output=False)[0])
+
+    def at_point(self, point: Array) -> tuple[Array, Array]:
+        """A click can mean a part, a thing or a group: three masks, and how good it takes each to be."""
+        return self._decode(input_points=self._prompt(np.array([[point]])))
 
     def _prompt(self, points: Array) -> torch.Tensor:
-        return torch.tensor(points[None] * SIDE / self._seen.shape[1::-1], dtype=torch.float32, device=device())
+        rows, columns = self._view
+        scaled = (points - [columns.start, rows.start]) * SIDE / self._seen.shape[1::-1]
+        return torch.tensor(scaled[None], dtype=torch.float32, device=device())
 
     @torch.no_grad()
     def _decode(self, **prompt: object) -> tuple[Array, Array]:
         with _quick():
             result = self._model(image_embeddings=self._embeddings, **prompt)
         logits, scores = (it[0].flatten(0, 1).float().cpu().numpy() for it in (result.pred_masks, result.iou_scores))
-        return np.array([cv2.resize(it, self._seen.shape[1::-1]) > 0 for it in logits]), scores
+        masks = np.zeros((len(logits), *self._shape), bool)
+        for mask, own in zip(masks, logits, strict=True):
+            mask[self._view] = cv2.resize(own, self._seen.shape[1::-1]) > 0
+        return masks, scores
 
 
 def box_of(mask: Array) -> Array:

@@ -51,11 +51,11 @@ class Student(nn.Module):
     def learn(self, collages: Collages, steps: int, seed: int) -> None:
         def loss(rng: np.random.Generator) -> Tensor:
             samples = zip(*(collages.draw(rng) for _ in range(BATCH)), strict=True)
-            pixels, cover, part, centre, side, known = (_tensor(np.array(column)) for column in samples)
+            pixels, cover, parts, centre, side, known = (_tensor(np.array(column)) for column in samples)
             logits, offsets = self(pixels)
             shares = logits.softmax(1)
             rest = shares[:, -1] + (shares[:, :-1] * ~known[..., None, None]).sum(1)
-            right = shares.gather(1, part[:, None])[:, 0]
+            right = (shares[:, :-1] * parts.permute(0, 3, 1, 2)).sum(1)
             naming = -(cover * (right + 1e-9).log() + (1 - cover) * (rest + 1e-9).log())
             axis = 2 * torch.arange(cover.shape[-1], device=cover.device) + 0.5
             votes = offsets + torch.stack(torch.meshgrid(axis, axis, indexing="xy"))
