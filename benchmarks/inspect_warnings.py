@@ -99,7 +99,7 @@ def fixed_cameras(footage: Path, tuning: bool) -> Iterator[Recording]:
 
 def as_filmed(footage: Path, tuning: bool) -> Iterator[tuple[str, Recording]]:
     """Real faults, and real breaks between episodes."""
-    wrists = [footage / DROID.format(number, 2) for number in (range(1, 6) if tuning else range(6, 14))]
+    wrists = [footage / DROID.format(number, 2) for number in (range(1, 10) if tuning else range(10, 14))]
     cloths = sorted((footage / BIMANUAL).glob("*.mp4"))
     for path in wrists + (cloths[:2] if tuning else cloths[10:14]):
         yield "wrist camera", filmed([path], warning="the camera moves")

@@ -8,7 +8,7 @@ import numpy as np
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array
 from configwm_core.data.arm_inspection import Following, following, hand_path, responses
-from configwm_core.data.camera_motion import is_blank, is_carried, sweeps
+from configwm_core.data.camera_motion import is_blank, is_carried
 from configwm_core.data.camera_shifts import ShiftFinder
 from configwm_core.data.dataset import Dataset, Timing
 from configwm_core.data.pictures import Pictures
@@ -43,7 +43,6 @@ class Survey:
     moves: dict[str, list[Array]] = field(default_factory=dict)
     places: dict[str, list[Array]] = field(default_factory=dict)
     labelled: int = 0
-    sweeps: list[bool] = field(default_factory=list)
     shift_finder: ShiftFinder = field(default_factory=ShiftFinder)
     carried: list[int] = field(default_factory=list)  # the episodes in which the camera moves
     blank: list[int] = field(default_factory=list)  # and those in which it shows nothing
@@ -82,9 +81,7 @@ class Survey:
         self.repeats.append(pictures.repeats)
         if is_blank(keyframes := list(pictures.keyframes.values())):
             self.blank.append(number)
-            return
-        self.sweeps += (swept := sweeps(keyframes))
-        if is_carried(swept):
+        elif is_carried(keyframes):
             self.carried.append(number)
         else:
             self.shift_finder.add(number, pictures.keyframes, pictures.width / keyframes[0].shape[1])
@@ -133,7 +130,7 @@ class Survey:
         steps, is_used = sum(map(len, self.actions)), self.is_used
         seconds = sum(np.ptp(timing.times) for timing in self.timings if len(timing.times))
         shares = (np.concatenate(self.actions) - self.spec.low) / (self.spec.high - self.spec.low)
-        camera_moves = is_carried(self.sweeps)
+        camera_moves = 2 * len(self.carried) >= max(1, len(self.numbers) - len(self.blank))
         return {
             "episodes": len(self.numbers),
             "frames": steps + len(self.numbers),
