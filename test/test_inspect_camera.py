@@ -88,7 +88,7 @@ def test_the_episode_at_fault_is_named(tmp_path):
     episodes = [drive(0), frozen, unrelated, drive(3, late=-9), blank, drive(5), drive(6)]
     assert warnings(stored(tmp_path, DRIVEN, *episodes)) == [
         "the picture is blank in episode 4",
-        "the picture stays the same in most driven steps of episode 1",
+        "the picture stays the same in many driven steps of episode 1",
         "motion does not follow the commands in episode 2, as it does in the others",
         "the pictures of episode 3 are 0.9 s earlier than the others'",
     ]

@@ -13,6 +13,8 @@ from configwm_core.learn.arm.play import Outlines, Play
 from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.compact.examples import read
 from configwm_core.learn.compact.settings import CompactSettings
+from configwm_core.learn.paper.footage import Footage
+from configwm_core.learn.paper.settings import PaperSettings
 from configwm_core.learn.resets import find_resets, undisturbed
 from configwm_core.robot.description import Robot
 from configwm_core.robot.hand import Tool
@@ -90,12 +92,23 @@ def test_short_stretches_are_dropped():
     assert undisturbed(np.array([0, 0, 1, 0, 0, 0, 1, 1, 0, 0, 0, 0], bool), 2) == [range(3, 6), range(8, 12)]
 
 
-def test_tracks_lose_the_reset_and_the_encoder_keeps_its_frames(tmp_path):
+@pytest.fixture
+def dataset(tmp_path):
     dataset = Dataset.create(tmp_path, Header(action=ActionSpec(channels=(Channel(name="x"),), step_s=0.1)))
     for number in range(2):
         actions = np.arange(FRAMES - 1)[:, None]
         dataset.write_episode(number, Episode(np.zeros((FRAMES, 8, 8, 3), np.uint8), actions))
         dataset.write_labels(number, labelled(discs(PARKED, MOVED)))
+    return dataset
+
+
+def test_the_paper_models_clips_lose_the_reset(dataset):
+    footage = Footage([dataset], PaperSettings(image_size=56))
+    assert [clip.actions[[0, -1], 0].tolist() for clip in footage.training] == [[0, 38], [71, 98]]
+    assert len(footage.scenes) == 2 * 69 and footage.left_out_s == pytest.approx(6.4)
+
+
+def test_tracks_lose_the_reset_and_the_encoder_keeps_its_frames(dataset):
     material = read([dataset], CompactSettings())
     before, after = material.training.tracks
     assert (before.actions[-1], after.actions[0], len(after.states)) == (38, 71, 29)

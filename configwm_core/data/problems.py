@@ -57,7 +57,7 @@ def _shift_problem(episode: int, frame: int, pixels: float | None) -> str:
 
 def _response_checks(found: dict[str, Any], survey: Survey) -> Checks:
     step_s, delay, frozen = survey.spec.step_s, found["delay_s"] or 0, found["frozen"]
-    where = f"most driven steps of {_episodes(frozen)}" if frozen else f"{found['repeated']:.0%} of driven steps"
+    where = f"many driven steps of {_episodes(frozen)}" if frozen else f"{found['repeated']:.0%} of driven steps"
     checks = {
         f"the picture stays the same in {where}: the camera freezes, or the robot is stuck or out of view": (
             frozen or (found["repeated"] > 0.2 and not found["blank"])
