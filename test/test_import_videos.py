@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from bags import clock_frames, episodes, grey, image, imported, levels, steady, stored, write_bag
-from videos import counting, write_video
+from videos import counting, tag_as_portrait, write_video
 
 from configwm_core.data import jpegs
 from configwm_core.data.dataset import Dataset
@@ -25,9 +25,9 @@ def test_frames_keep_their_proportions_and_are_never_enlarged(tmp_path, size, sh
     assert isinstance(episode.frames, jpegs.Jpegs) and episode.frames.shape == (12, *shape, 3)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.MP4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")])
-def test_a_video_has_steps_but_no_actions(tmp_path, name, codec):
-    (episode,) = episodes(write_video(tmp_path / name, counting(45), fps=40, codec=codec))
+@pytest.mark.parametrize("name", ["a.MP4", "a.mkv", "a.avi"])
+def test_a_video_has_steps_but_no_actions(tmp_path, name):
+    (episode,) = episodes(write_video(tmp_path / name, counting(45), fps=40))
     np.testing.assert_allclose(levels(episode), 3 * np.arange(0, 45, 4), atol=3)
     dataset = Dataset(tmp_path / "data")
     assert (dataset.actions(0).shape, dataset.header.action.step_s) == ((11, 0), 0.1)
@@ -55,7 +55,7 @@ def test_a_video_that_was_cut_short_gives_what_it_has(tmp_path):
 
 
 def test_a_phones_video_is_turned_upright_and_then_cropped(tmp_path, capsys):
-    path = write_video(tmp_path / "a.mov", [HALVES] * 12, rotation=-90)  # its left is shown at the top
+    path = tag_as_portrait(write_video(tmp_path / "a.mov", [HALVES] * 12))  # its left is shown at the top
     import_command.run([path], tmp_path / "data", crop="0,0.5,1,1", as_json=True)
     assert json.loads(capsys.readouterr().out)["account"]["frames"] == {"read": 12, "kept": 12, "left_out": {}}
     frame = Dataset(tmp_path / "data").episode(0).frames[0]

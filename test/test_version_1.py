@@ -58,7 +58,8 @@ def test_a_dataset_knows_its_episodes_and_takes_new_ones(tmp_path):
     channels = [{"name": name, "field": f"linear.{name}"} for name in "xy"]
     base = Robot(camera={"topic": "/image"}, commands=[{"topic": "/cmd_vel", "type": "Twist", "channels": channels}])
     bag = write_bag(tmp_path / "bag", clock_frames() + steady())
-    assert len(episodes(bag, robot=base)) == 2
+    old, new = episodes(bag, robot=base)
+    assert isinstance(new.frames, np.ndarray) and new.frames.shape[1:] == old.frames.shape[1:]
     assert (data / "dataset.json").read_bytes() == (SAMPLES / "imported/dataset.json").read_bytes()
     with pytest.raises(InputError, match="crop"):
         episodes(bag, robot=Robot(camera={"topic": "/image", "crop": [0, 0, 0.5, 1]}, commands=base.commands))

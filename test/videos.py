@@ -1,6 +1,7 @@
 """Videos and LeRobot datasets for the import tests. A frame's grey level is three times its number."""
 
 import json
+import struct
 
 import av
 import numpy as np
@@ -11,15 +12,21 @@ from pyarrow import parquet
 TOP = "observation.images.top"
 
 
-def write_video(path, pictures, fps=10, rotation=0, codec="libx264", **muxing):
+def write_video(path, pictures, fps=10, codec="libx264", **muxing):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=muxing) as video:
         height, width = pictures[0].shape[:2]
         stream = video.add_stream(codec, fps, {"qmin": "1", "qmax": "2", "g": "10"}, width=width, height=height)
-        if rotation:
-            stream.set_display_rotation(rotation)
         for frame in [*(av.VideoFrame.from_ndarray(picture, "rgb24") for picture in pictures), None]:
             video.mux(stream.encode(frame))
+    return path
+
+
+def tag_as_portrait(path):
+    """As a phone does: the track's display matrix turns the picture a quarter clockwise."""
+    upright, turned = (struct.pack(">9i", a, b, 0, -b, a, 0, 0, 0, 2**30) for a, b in ((2**16, 0), (0, 2**16)))
+    before, _, after = path.read_bytes().rpartition(upright)
+    path.write_bytes(before + turned + after)
     return path
 
 

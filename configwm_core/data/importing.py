@@ -54,12 +54,7 @@ def _add(takes: list[Take], dataset: Dataset | None, out: Path, settings: Import
     first = max(takes, key=lambda take: (bool(take.robot), len(take.sizes)))
     header = dataset.header if dataset else _header(first)
     takes = [conformed(take, header.action, keep_step=bool(settings.step_s)) for take in takes]
-    for take in takes:
-        if other := difference(_header(take), header):
-            raise InputError(
-                f"{take.name} does not fit {out if dataset else first.name}: it has {other}: choose a new folder"
-            )
-        check_limits(take, header.action)
+    takes = list(_fitting(takes, header, out if dataset else first.name, account))
     formats = frame_formats(header, dataset, settings.size)
     side = max(formats[0].width, formats[0].height)
     if dataset and side != settings.size and "size" in settings.model_fields_set:
@@ -76,6 +71,18 @@ def _add(takes: list[Take], dataset: Dataset | None, out: Path, settings: Import
         account.episodes += 1
         number += 1
     account.known = len(known.met)
+
+
+def _fitting(takes: Sequence[Take], header: Header, model: object, account: Account) -> Iterator[Take]:
+    """One that does not fit `model`, which has this `header`, ends the import. A plain video is only left out."""
+    for take in takes:
+        if not (other := difference(_header(take), header)):
+            check_limits(take, header.action)
+            yield take
+        elif take.spec.channels:
+            raise InputError(f"{take.name} does not fit {model}: it has {other}: choose a new folder")
+        else:
+            account.skip(take.name, f"it has {other}: choose a new folder", len(take.times))
 
 
 def _header(take: Take) -> Header:

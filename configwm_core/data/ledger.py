@@ -13,7 +13,7 @@ KEPT = "kept"
 KNOWN = "the dataset has them already"
 BETWEEN = "they lie between two steps"
 TOO_FEW = "too few in a row for an episode"
-NO_STEP = "no two frames lie around them"
+NO_STEP = "they come before the first frame or after an episode's last"
 
 
 class Ledger:

@@ -59,7 +59,7 @@ class About(Settings):
         try:
             robot = json.loads(stored["robot"])
         except (KeyError, ValueError):
-            raise InputError(f"the robot file that is stored in {path} is damaged: move that recording away") from None
+            raise InputError(f"the robot file that is stored in {path} is damaged") from None
         return validate(cls, stored | {"robot": robot}, path)
 
     def stored(self) -> dict[str, str]:

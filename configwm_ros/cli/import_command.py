@@ -35,6 +35,8 @@ def run(
 
     if robot and (command or kind):
         raise InputError("the robot file names the commands and their kinds: leave out --command and --kind")
+    if crop and crop.count(",") != 3:
+        raise InputError("--crop is LEFT,TOP,RIGHT,BOTTOM as fractions of the picture, such as 0.5,0,1,1")
     given: dict[str, object] = {
         "robot": robot and load_robot(robot),
         "camera": camera,

@@ -88,7 +88,10 @@ class Bag:
         self.is_damaged = storage.damaged
         self.dropped = storage.metadata.get(f"{METADATA}_end", {}).get("dropped", "0").lstrip("0")
         stored = storage.metadata.get(METADATA)
-        self.about = About.read(stored, path) if stored else None
+        try:
+            self.about = About.read(stored, path) if stored else None
+        except InputError as error:
+            raise Damaged(path, str(error).replace(str(path), "it")) from None
         if not self.count:
             raise Damaged(path, "it is damaged, or is not a bag" if self.is_damaged else "it holds no messages")
 

@@ -39,7 +39,7 @@ def read_hdf5(path: Path, settings: ImportSettings, account: Account) -> list[Ta
             height, width = file[camera].shape[1:3]
     except InputError:
         raise
-    except (OSError, KeyError, ValueError, TypeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise Damaged(path, f"it is not a whole stable-worldmodel HDF5 file ({error})") from None
     evidence = Evidence(Columns("action", [], actions))
     if robot:

@@ -47,7 +47,10 @@ class LeRobotFrames:
             end = entry.get(f"videos/{key}/to_timestamp") or start + len(times) * 2 * half_s
         own = np.flatnonzero((file.times > start - half_s) & (file.times < end + half_s))
         is_aligned = len(own) and file.times[own[0]] < start + half_s
-        if is_aligned and len(own) - len(times) in (0, 1):  # `to_timestamp` is mostly that of the next episode's first
+        intervals = np.diff(file.times[own])
+        has_gaps = len(own) > 1 and intervals.max() > 1.5 * np.median(intervals)
+        surplus = len(own) - len(times)  # `to_timestamp` is mostly that of the next episode's first frame
+        if is_aligned and surplus in (0, 1) and not has_gaps:
             return own[: len(times)]
         if is_aligned and abs(np.ptp(file.times[own]) - np.ptp(times)) <= MAX_MISMATCH_S + 2 * half_s:
             nearest = nearest_frames(file.times[own] - start, times - times[0], MAX_MISMATCH_S)

@@ -19,8 +19,17 @@ from configwm_core.errors import InputError
 BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 MIN_RESET_S, RESET_PAUSE_S = 1.0, 30.0
 MAX_RECORD_BYTES = 2**29
-# RuntimeError is lz4's complaint, ValueError a checksum's, and KeyError that of a message on a channel that was lost.
-DAMAGE = (McapError, struct.error, sqlite3.DatabaseError, zstandard.ZstdError, RuntimeError, ValueError, KeyError)
+DAMAGE = (
+    McapError,
+    struct.error,
+    sqlite3.DatabaseError,
+    zstandard.ZstdError,
+    RuntimeError,  # from lz4
+    ValueError,  # a wrong checksum
+    KeyError,  # a message on a channel that was lost
+    MemoryError,  # an absurd length
+    OverflowError,
+)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -48,15 +49,21 @@ class VideoFile:
     def frames(self, indices: Array | Sequence[int]) -> Iterator[Image | InputError]:
         """Those of some indices that never fall, turned upright."""
         ticks = self._ticks[list(indices)]
-        decoded = self._decode(int(ticks[0]))
-        frame = next(decoded, None)
+        decoded = self._timed(int(ticks[0]))
+        shown_at, frame = -inf, None
         for tick in ticks:
-            while frame is not None and _tick(frame) < tick:
-                frame = next(decoded, None)
-            if frame is None or _tick(frame) > tick:
+            while shown_at < tick:
+                shown_at, frame = next(decoded, (inf, None))
+            if frame is None or shown_at > tick:
                 yield InputError(f"{self.path} is damaged")
             else:
                 yield as_image(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+
+    def _timed(self, start: int) -> Iterator[tuple[float, Any]]:
+        """Frames with their ticks. AVI stores only the order of decoding, so there they are counted from the first."""
+        if self.path.suffix.lower() == ".avi":
+            return zip(self._ticks, self._decode(self._ticks[0]), strict=False)
+        return ((_tick(frame), frame) for frame in self._decode(start))
 
     def _decode(self, start: int) -> Iterator[Any]:
         """From the key frame before `start`. Damage smears every frame up to the next key frame, so those are lost."""
@@ -94,12 +101,11 @@ def read_video(path: Path, settings: ImportSettings, account: Account) -> list[T
         raise Damaged(path, "the video has only one frame")
     if file.is_cut_short:
         account.note(path, "it is damaged or was cut short, and is read as far as it goes")
-    fps = 1 / np.median(np.diff(np.unique(file.times)))
     keys = frame_keys(len(file.times), file.checksums, np.array(box))
     video = Video(file.times, keys, partial(_cropped, file, box))
     take = Take(
         name=f"{path.absolute().parent.name}/{path.name}",
-        spec=ActionSpec(channels=(), step_s=settings.step_s or round(whole_step_s(fps), 4)),
+        spec=ActionSpec(channels=(), step_s=settings.step_s or round(whole_step_s(_rate(file.times)), 5)),
         video=video,
         actions=np.zeros((len(file.times) - 1, 0)),
         commands=np.zeros((0, 2)),
@@ -108,11 +114,17 @@ def read_video(path: Path, settings: ImportSettings, account: Account) -> list[T
     return [take]
 
 
+def _rate(times: Array) -> float:
+    """Frames a second, apart from gaps. One interval would not do, since Matroska rounds to milliseconds."""
+    intervals = np.diff(np.unique(times))
+    return float(1 / intervals[intervals < 1.5 * np.median(intervals)].mean())
+
+
 def _cropped(file: VideoFile, box: Crop, indices: Sequence[int]) -> Iterator[Image | InputError]:
     for picture in file.frames(indices):
         yield picture if isinstance(picture, InputError) else crop(picture, box)
 
 
 def _tick(item: Any) -> int:
-    """When a packet or frame is shown, in its stream's time base. AVI may give only the time of decoding."""
-    return int(item.dts or 0 if item.pts is None else item.pts)
+    """When a packet or frame is shown, in its stream's time base."""
+    return int((item.dts or 0) if item.pts is None else item.pts)
