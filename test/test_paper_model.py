@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -190,7 +191,33 @@ def test_a_covered_camera_stops_the_robot_and_a_dim_one_does_not(root, model):
 def test_even_a_few_episodes_are_checked_on_one_that_is_held_out(root):
     footage = Footage([Dataset(root / "data")], PaperSettings(**tiny(root)))
     assert (len(footage.training), len(footage.held_out)) == (7, 1)
-    assert footage.training[-1].rows.stop == footage.held_out[0].rows.start
+    assert footage.held_out[0].name in {clip.name for clip in footage.training}
+    assert sorted(row for clip in footage.training + footage.held_out for row in clip.rows) == [*range(8 * 36)]
+
+
+def test_the_encoder_never_sees_a_held_out_frame(root):
+    def drawn(footage):
+        return np.array([pair.images() for pair in footage.draw(200, np.random.default_rng(0))])
+
+    settings, dataset = PaperSettings(**tiny(root)), Dataset(root / "data")
+    footage = Footage([dataset], settings)
+    spared, read = footage.held_out[0].rows.start // 36, dataset.with_labels
+
+    def inverted(number):
+        episode, labels = read(number)
+        return replace(episode, frames=255 - episode.frames) if number == spared else episode, labels
+
+    dataset.with_labels = inverted
+    altered = Footage([dataset], settings)
+    assert (altered.scenes[36 * spared].frame != footage.scenes[36 * spared].frame).all()
+    np.testing.assert_array_equal(drawn(altered), drawn(footage))
+
+
+def test_the_report_says_when_nothing_could_be_held_out(root, model, tmp_path):
+    report = json.loads((model / "report.json").read_text())
+    assert (report["advice"], report["resets_left_out_s"]) == ([], 0)
+    lone = config(tmp_path / "c.yaml", tiny(root, frames=36, encoder={"kind": "frozen"}))
+    assert "from training data" in train([root / "data"], tmp_path / "model", lone)["advice"][0]
 
 
 @pytest.mark.parametrize("kind", ["frozen", "scratch"])

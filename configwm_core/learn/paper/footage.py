@@ -1,6 +1,7 @@
 """A labelled dataset in memory, cluttered on demand: pairs for the encoder, and whole clips for the dynamics."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -17,7 +18,7 @@ from configwm_core.learn.resets import find_resets, undisturbed
 from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 
-HELD_OUT = 20  # one episode in this many checks the dynamics
+HELD_OUT = 20  # one episode in this many checks the model, and neither stage learns from it
 WINDOW = 5  # neighbouring frames in a batch are each other's hard negatives
 
 
@@ -39,37 +40,37 @@ class Footage:
         self._side, self._query_share = settings.image_size, settings.encoder.query_share
         shortest = max(WINDOW, settings.dynamics.history * settings.dynamics.stride)
         self.left_out_s = 0.0  # since somebody else moved an object
-        firsts = []  # of each episode's clips
+        episodes: list[list[Clip]] = []
         for dataset in datasets:
             for number in progress(_evenly(dataset.labelled(shortest), settings.frames), "read"):
                 episode, labels = dataset.with_labels(number)
                 stretches = undisturbed(find_resets(labels, step_s := self.header.action.step_s), shortest)
                 self.left_out_s += step_s * (len(episode.actions) - sum(len(frames) - 1 for frames in stretches))
-                firsts += [len(self.clips)] if stretches else []
+                first = len(self.clips)
                 for frames in stretches:
                     self._read(episode, labels, frames)
+                episodes += [self.clips[first:]] if self.clips[first:] else []
         if not any(scene.target.any() for scene in self.scenes):
             raise InputError(
                 f"{datasets[0].folder} has no labelled episode of {shortest} steps or more: "
                 "add episodes, and run 'configwm label' on recordings"
             )
-        split = firsts[-max(1, len(firsts) // HELD_OUT)]
-        self.training, self.held_out = self.clips[:split] or self.clips, self.clips[split:]  # a lone episode is both
+        self.training, self.held_out = _split(episodes)
         self.names = tuple(sorted({clip.name for clip in self.clips}))
-        self._named = {name: [clip for clip in self.clips if clip.name == name] for name in self.names}
-        self._compositor = Compositor(self.scenes)
+        self._named = {name: [clip for clip in self.training if clip.name == name] for name in self.names}
+        self._compositor = Compositor([self.scenes[row] for clip in self.training for row in clip.rows])
         self._cutout = cache(lambda row: Cutout.of(self.scenes[row]))
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Pair]:
         """First some frames that are asked for each object in them, then runs of frames at one level of clutter."""
         pairs: list[Pair] = []
         while len(pairs) < self._query_share * count:
-            clip = self.clips[rng.integers(len(self.clips))]
+            clip = self.training[rng.integers(len(self.training))]
             row, *guests = (c.rows[rng.integers(len(c.rows))] for c in [clip, *self._guests(clip, MAX_CLUTTER, rng)])
             crowded = cache(partial(self._crowd, row, guests, rng.random(len(guests)) < 0.5))
             pairs += [self._pair(crowded, row, asked) for asked in (row, *guests)]
         while len(pairs) < count:
-            clip, level = self.clips[rng.integers(len(self.clips))], int(rng.integers(MAX_CLUTTER + 1))
+            clip, level = self.training[rng.integers(len(self.training))], int(rng.integers(MAX_CLUTTER + 1))
             for row in clip.rows[rng.integers(len(clip.rows) - WINDOW + 1) :][:WINDOW]:
                 pairs.append(self._pair(partial(self._cluttered, row, level, int(rng.integers(2**63))), row, row))
         return pairs[:count]
@@ -134,6 +135,18 @@ class Footage:
             window = np.s_[top : top + rows, left : left + columns]
             alpha = cutout.alpha * (1 - beneath[window] / np.float32(255))
             image[window] = image[window] + alpha[..., None] * (cutout.pixels - image[window]) + 0.5
+
+
+def _split(episodes: Sequence[list[Clip]]) -> tuple[list[Clip], list[Clip]]:
+    """Clips to learn from, and those of the last episodes that can be spared: each object must stay to be learned."""
+    names = [{clip.name for clip in clips} for clips in episodes]
+    left, spared = Counter(name for shown in names for name in shown), set[int]()
+    for number in reversed(range(len(episodes))):
+        if len(spared) < max(1, len(episodes) // HELD_OUT) and all(left[name] > 1 for name in names[number]):
+            left.subtract(names[number])
+            spared.add(number)
+    training = [clip for number, clips in enumerate(episodes) if number not in spared for clip in clips]
+    return training, [clip for number in sorted(spared) for clip in episodes[number]]
 
 
 def _evenly(steps: Mapping[int, int], frames: int) -> list[int]:

@@ -29,6 +29,7 @@ from configwm_core.planning.settings import AgentSettings
 from configwm_core.settings import override, validate
 
 SAMPLES = 300  # held-out windows that check the dynamics, and the batch that a planner will ask for
+NONE_HELD_OUT = "no episode could be held out, so these figures are from training data: add episodes of each object"
 
 
 def train_paper(data: Sequence[Path], work: Path, settings: PaperSettings, made_by: str) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def _learn_world(
     )
     save_arrays(folder / "conditions.npz", conditions=torch.stack([conditions[name] for name in footage.names]).cpu())
 
-    rows, actions = Windows(footage.held_out, settings).draw(SAMPLES, np.random.default_rng(0))
+    rows, actions = Windows(footage.held_out or footage.training, settings).draw(SAMPLES, np.random.default_rng(0))
     past, actions = actions[:, : -sizes.stride], actions[:, -sizes.stride :]
     inputs = {"states": states[rows[:, :-1]], "past": past, "actions": actions}
     dynamics = DynamicsGraph(predictor)
@@ -87,7 +88,8 @@ def _learn_world(
 
     _write_memories(folder, footage, states.numpy())
     seal(folder, _manifest(footage, states.numpy(), settings, made_by))
-    return on_held_out(dynamics, states[rows[:, -1:]], **inputs)
+    figures = {"resets_left_out_s": round(footage.left_out_s, 1), "advice": [] if footage.held_out else [NONE_HELD_OUT]}
+    return figures | on_held_out(dynamics, states[rows[:, -1:]], **inputs)
 
 
 def _write_memories(folder: Path, footage: Footage, states: Array) -> None:
