@@ -1,45 +1,119 @@
+"""`configwm label` with the real SAM, on a drawn scene."""
+
+import json
+import shutil
+from itertools import count
+
 import cv2
-import matplotlib
 import numpy as np
 import pytest
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.data.dataset import Dataset, Episode, Header, Labels
+from configwm_core.data.jpegs import Jpegs, encode
 from configwm_core.data.trails import Trails
 from configwm_core.errors import InputError
-from configwm_core.learn.label.doubts import doubts
-from configwm_core.learn.label.label import LabelSettings, label
-from configwm_core.learn.label.marks import Marks, gather
+from configwm_core.learn.label.marks import Marks
+from configwm_ros.cli import label_command
 
-SIDE, RED = 192, (200, 40, 40)
+SIZE, FRAMES, GONE = np.array([256, 144]), 40, slice(24, 32)
+MIDDLE, HALF_BAR = np.array([100, 60]), np.array([70, 24])
+RED, BLUE = (200, 40, 40), (40, 60, 200)
+TWINS = ["Left  Disc=60,60", "right disc=128,48,152,72"]
+QUICK = {"keyframes": 0, "steps": 60}
 
 
-@pytest.fixture
-def shapes(tmp_path):
-    """A disc and a bar of one colour, which circle each other. Returns the dataset and their true centres."""
+def centres():
+    """Two identical discs that trade places, and a bar that is taken away for a while."""
+    angles = np.linspace(np.pi, 0, FRAMES)
+    arc = np.stack([40 * np.cos(angles), 20 * np.sin(angles)], 1)
+    bar = np.stack([np.full(FRAMES, 210), np.linspace(40, 110, FRAMES)], 1)
+    return np.stack([MIDDLE + arc, MIDDLE - arc, bar], 1)
+
+
+@pytest.fixture(scope="module")
+def unlabelled(tmp_path_factory):
     spec = ActionSpec(channels=(Channel(name="x"),), step_s=0.1)
-    dataset, rng = Dataset.create(tmp_path / "data", Header(action=spec)), np.random.default_rng(0)
-    angles = np.linspace(0, 2 * np.pi, 40)
-    centres = 96 + 50 * np.stack([np.cos(angles), np.sin(angles)], 1)[:, None] * np.array([[1], [-1]])
-    table = cv2.resize(rng.integers(140, 190, (12, 12, 3), np.uint8), (4 * SIDE, 4 * SIDE))
+    dataset = Dataset.create(tmp_path_factory.mktemp("scene") / "data", Header(action=spec))
+    table = cv2.resize(np.random.default_rng(0).integers(150, 185, (9, 16, 3), np.uint8), 4 * SIZE)
     frames = []
-    for (disc, bar), angle in zip(4 * centres, angles, strict=True):
-        frame = cv2.circle(table.copy(), disc.astype(int), 56, RED, -1)
-        cv2.fillPoly(frame, [cv2.boxPoints((bar, (180, 40), 100 * angle)).astype(int)], RED)
-        frames.append(cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
-    for number, half in enumerate(np.split(np.array(frames), 2)):
-        dataset.write_episode(number, Episode(half, np.zeros((19, 1))))
-    return dataset, centres
+    for index, (*discs, bar) in enumerate((4 * centres()).astype(int)):
+        frame = table.copy()
+        for disc in discs:
+            cv2.circle(frame, disc, 44, RED, -1)
+        if index not in range(FRAMES)[GONE]:
+            cv2.rectangle(frame, bar - HALF_BAR, bar + HALF_BAR, BLUE, -1)
+        frames.append(encode(cv2.resize(frame, SIZE, interpolation=cv2.INTER_AREA)))
+    for number, piece in enumerate((frames[:21], frames[20:])):
+        dataset.write_episode(number, Episode(Jpegs(piece), np.zeros((len(piece) - 1, 1))))
+    return dataset.folder
 
 
-def test_one_click_and_one_box_tell_two_shapes_apart_in_every_frame(shapes):
-    dataset, centres = shapes
-    marks = gather(dataset, ["Red  Disc=146,96", "red bar=70,103,22,89"], None, Marks())
-    result = label(dataset, marks, LabelSettings(keyframes=2, steps=420))
-    assert dataset.labels(1).objects == ("red disc", "red bar") and Marks.load(dataset.folder) == marks
-    found = Trails.of(np.concatenate([dataset.labels(number).masks for number in (0, 1)])).centres
-    assert np.abs(1 + found * (SIDE - 2) - centres).mean() < 1
-    assert not result.doubtful and result.sheet.exists()
+@pytest.fixture(scope="module")
+def labelled(unlabelled, tmp_path_factory):
+    folder = shutil.copytree(unlabelled, tmp_path_factory.mktemp("labelled") / "data")
+    label_command.run(folder, [*TWINS, "bar=210,40"], keyframes=2, steps=300)
+    return folder
+
+
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "data")
+
+
+def masks(folder):
+    dataset = Dataset(folder)
+    return np.concatenate([dataset.labels(0).masks[:-1], dataset.labels(1).masks])
+
+
+def test_identical_twins_keep_their_names_from_one_mark_each(labelled):
+    assert Dataset(labelled).labels(1).objects == ("left disc", "right disc", "bar")
+    found = Trails.of(masks(labelled)).centres * SIZE
+    assert np.abs(found - centres())[:, :2].max() < 3
+    assert (labelled / "labels.png").exists()
+
+
+def test_what_is_out_of_view_has_no_mask_and_is_found_again(labelled):
+    is_there = np.ones(FRAMES, bool)
+    is_there[GONE] = False
+    np.testing.assert_array_equal(masks(labelled)[:, 2].any((1, 2)), is_there)
+    assert np.abs(Trails.of(masks(labelled)).centres * SIZE - centres())[is_there, 2].max() < 3
+
+
+def test_a_new_object_keeps_the_marks_given_before(unlabelled, tmp_path, capsys):
+    folder = copy(unlabelled, tmp_path)
+    Marks(marks=[{"name": "left disc", "at": (60, 60)}]).save(folder)
+    label_command.run(folder, ["bar=210,77"], frame="1:0", as_json=True, **QUICK)
+    assert json.loads(capsys.readouterr().out)["objects"] == ["left disc", "bar"]
+    assert Dataset(folder).labels(0).objects == ("left disc", "bar")
+    assert [(it.name, it.episode) for it in Marks.load(folder).marks] == [("left disc", 0), ("bar", 1)]
+
+
+@pytest.mark.parametrize("last_step", range(4))
+def test_a_relabel_that_is_killed_leaves_all_old_masks_or_all_new(labelled, tmp_path, last_step):
+    """A copy of the folder between two steps is what a kill at that moment leaves."""
+    dataset, killed, steps = Dataset(copy(labelled, tmp_path)), tmp_path / "killed", count()
+
+    def step():
+        if next(steps) == last_step:
+            shutil.copytree(dataset.folder, killed)
+
+    with dataset.relabelling() as draft:
+        step()
+        for number in dataset.numbers():
+            dataset.draft_labels(draft, number, Labels(dataset.labels(number).masks[:, :1], ("new",)))
+            step()
+    step()
+    expected = ("new",) if last_step == 3 else ("left disc", "right disc", "bar")
+    assert {Dataset(killed).labels(number).objects for number in (0, 1)} == {expected}
+
+
+def test_a_relabel_that_is_killed_while_it_removes_the_old_masks_gives_the_new(labelled, tmp_path):
+    dataset = Dataset(copy(labelled, tmp_path))
+    (new := dataset.folder / "labels.new").mkdir()
+    for number in dataset.numbers():
+        dataset.draft_labels(new, number, Labels(np.zeros((20, 1, 8, 8), np.uint8), ("new",)))
+    (dataset.folder / "labels/000000.npz").unlink()
+    assert {dataset.labels(number).objects for number in (0, 1)} == {("new",)}
 
 
 @pytest.mark.parametrize(
@@ -48,33 +122,22 @@ def test_one_click_and_one_box_tell_two_shapes_apart_in_every_frame(shapes):
         (["robot=1,1"], None, "at least one object"),
         (["disc=1,2,3"], None, "X,Y for a click"),
         (["disc=here"], None, "valid number"),
-        (["disc=320,240"], None, "192x192"),
+        (["disc=320,240"], None, "256x144"),
         (["disc=1,1", "Disc=2,2"], None, "name of its own"),
         (["disc=1,1"], "1:20", "no frame 1:20"),
-        (["disc"], None, r"no display.*frame\.png"),
+        (["disc=1,1"], "last", "EPISODE:FRAME"),
+        (["disc=60,60", "dics=absent"], None, "check its spelling"),
+        (["disc=60,60", "ball=61,62"], None, "on one thing"),
     ],
 )
-def test_bad_marks_are_refused_with_the_fix(shapes, texts, frame, reason):
-    matplotlib.use("agg")
+def test_bad_marks_are_refused_with_the_fix_and_not_stored(unlabelled, texts, frame, reason):
     with pytest.raises(InputError, match=reason):
-        gather(shapes[0], texts, frame, Marks())
+        label_command.run(unlabelled, texts, frame=frame, **QUICK)
+    assert not Marks.load(unlabelled).marks
 
 
-def test_a_simulators_masks_are_not_overwritten(shapes):
-    dataset, _ = shapes
-    dataset.write_labels(0, Labels(np.zeros((20, 1, 8, 8), np.uint8), ("disc",)))
+def test_a_simulators_masks_are_not_overwritten(unlabelled, tmp_path):
+    folder = copy(unlabelled, tmp_path)
+    Dataset(folder).write_labels(0, Labels(np.zeros((21, 1, 8, 8), np.uint8), ("disc",)))
     with pytest.raises(InputError, match="has masks already"):
-        label(dataset, gather(dataset, ["disc=146,96"], None, Marks()), LabelSettings())
-
-
-def test_lost_and_jumping_masks_are_doubted():
-    good = np.zeros((30, 1, 20, 20), np.uint8)
-    good[..., 2:6, 2:6] = 255
-    lost, jumping = good.copy(), good.copy()
-    lost[10:20], jumping[7] = 0, good[7, :, ::-1]
-    found = doubts(dict(enumerate(map(Trails.of, (good, lost, jumping)))), ["cup"])
-    assert {number: (doubt.frame, doubt.reason.split(" in ")[0]) for number, doubt in found.items()} == {
-        1: (15, "the cup is hidden or lost"),
-        2: (7, "the cup jumps"),
-    }
-    assert "fills 96%" in doubts({0: Trails.of(255 - good)}, ["cup"])[0].reason
+        label_command.run(folder, TWINS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from configwm_core.learn.label.keyframe import Keyframe
 
 CROP = 80
 MAX_PASTED = 3
+T = TypeVar("T")
 
 
 class Sample(NamedTuple):
@@ -98,13 +99,13 @@ class Collages:
             return _any(_any(self._whole, rng), rng), rng.uniform(0.1, 0.9, 2) * CROP
         base = _any(inside, rng)
         is_allowed = (self._groups == self._groups[things[base].part]) | (rng.random() < 0.5)
-        donor = _any(self._whole[_any(np.flatnonzero(is_allowed), rng)], rng)
+        donor = _any(self._whole[_any(np.flatnonzero(is_allowed).tolist(), rng)], rng)
         angle, distance = rng.uniform(0, 2 * np.pi), rng.uniform(0.35, 0.7) * (donor.side + things[base].side)
         return donor, centres[base] + distance * np.array([np.cos(angle), np.sin(angle)])
 
 
-def _any(choices: Sequence | Array, rng: np.random.Generator):  # type: ignore[no-untyped-def]
-    return choices[rng.integers(len(choices))]
+def _any(choices: Sequence[T], rng: np.random.Generator) -> T:
+    return choices[int(rng.integers(len(choices)))]
 
 
 def _thing(number: int, key: Keyframe, part: int, groups: Array) -> Thing:

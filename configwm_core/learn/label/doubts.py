@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 FILE = "doubts.json"
 LEAST_FRAMES = 3
 SURE = 0.8  # of the scores of all parts of one colour
-MAX_UNSEEN = 0.6  # of an episode's frames
+MAX_UNSEEN = 0.9  # of an episode's frames
 
 
 class Doubt(Settings):

@@ -9,6 +9,7 @@ from configwm_core.arrays import Array, Image
 from configwm_core.learn.label.background import shadows
 
 MAX_SHADOW = 0.35  # of a mask; with more, the thing itself is a darker shade of the background
+OTHER_TINT = 0.12  # radians between two colours
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,17 @@ class Keyframe:
         shadow, free = shadows(pixels, empty), np.ones(pixels.shape[:2], np.float32)
         tidy = {}
         for part, mask in sorted(masks.items(), key=lambda item: item[1].sum()):
-            if np.vdot(mask, shadow) < MAX_SHADOW * mask.sum():
+            if _has_shadow(pixels, mask, shadow):
                 mask = mask * (1 - shadow)
             if (mask := np.minimum(mask, free)).any():
                 tidy[part] = mask
                 free = free - mask
         return cls(pixels, tidy, absent, decoys)
+
+
+def _has_shadow(pixels: Image, mask: Array, shadow: Array) -> bool:
+    """Whether the `shadow` in `mask` is no part of the thing: there is little of it, and it has another colour."""
+    if not 0 < np.vdot(mask, shadow) < MAX_SHADOW * mask.sum():
+        return False
+    dark, own = (np.tensordot(mask * share, pixels, 2) for share in (shadow, 1 - shadow))
+    return bool(dark @ own < np.cos(OTHER_TINT) * np.linalg.norm(dark) * np.linalg.norm(own))

@@ -66,14 +66,14 @@ def _learn(cameras: Sequence[CameraLabeller], parts: int, settings: LabelSetting
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
     keyframes = [list(camera.marked_keyframes()) for camera in cameras]
-    palette, student = Palette(sum(keyframes, []), parts), Student(parts)
+    palette, student = Palette([*chain(*keyframes)], parts), Student(parts)
     groups = palette.groups()
     for is_first in (True, False):
-        student.learn(Collages(sum(keyframes, []), groups), settings.steps // 6, settings.seed)
+        student.learn(Collages([*chain(*keyframes)], groups), settings.steps // 6, settings.seed)
         for camera, own in zip(cameras, keyframes, strict=True):
             numbers = _sample(camera.dataset, camera.marked_episodes if is_first else camera.dataset.numbers(), rng)
             own += _keyframes(camera, numbers, student, _cast(own, keyframes, groups), palette, settings.keyframes // 2)
-    student.learn(Collages(sum(keyframes, []), groups), settings.steps * 2 // 3, settings.seed)
+    student.learn(Collages([*chain(*keyframes)], groups), settings.steps * 2 // 3, settings.seed)
     return student, [_cast(own, keyframes, groups) for own in keyframes]
 
 

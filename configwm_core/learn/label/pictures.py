@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -12,11 +13,11 @@ from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset
 from configwm_core.files import whole_file
 from configwm_core.learn.label.doubts import Doubt
-from configwm_core.learn.label.sam import box_of
+from configwm_core.learn.label.window import corners_round
 
 ROWS, COLUMNS = 6, 4
 WIDTH = 480  # pixels of each frame
-MARGIN = 0.08  # of its longer side
+FINER = 4  # than a mask's own pixels, for smooth outlines
 OUTLINES = ("cyan", "magenta", "yellow", "lime", "orange", "red", "blue", "black", "white", "purple")
 
 
@@ -38,9 +39,10 @@ def draw_sheet(dataset: Dataset, parts: Sequence[str], picks: Sequence[tuple[int
     for number in sorted({number for number, _, _ in picks}):
         episode, labels = dataset.with_labels(number)
         for index in (index for own, index, _ in picks if own == number):
-            frames[number, index] = frame = episode.frames[index].copy()
-            masks[number, index] = np.array([cv2.resize(mask, frame.shape[1::-1]) for mask in labels.masks[index]])
-    (left, top), (right, bottom) = view = _view(np.any([it.any(0) for it in masks.values()], 0))
+            frames[number, index], masks[number, index] = episode.frames[index].copy(), labels.masks[index].copy()
+    size = np.array(episode.frames.shape[2:0:-1])
+    covered = cv2.resize(np.max([it.max(0) for it in masks.values()], 0), size) > 0
+    (left, top), (right, bottom) = view = corners_round(covered)
     inches = WIDTH / 100 * (view[1] - view[0]) / (view[1] - view[0]).max()
     figure = Figure((inches[0] * COLUMNS, (inches[1] + 0.25) * ROWS + 0.6), layout="constrained")
     colours = [OUTLINES[part % len(OUTLINES)] for part in range(len(parts))]
@@ -48,8 +50,8 @@ def draw_sheet(dataset: Dataset, parts: Sequence[str], picks: Sequence[tuple[int
     for axes, (number, index, remark) in zip(cells.flat, picks, strict=False):
         axes.imshow(frames[number, index])
         for mask, colour in zip(masks[number, index], colours, strict=True):
-            axes.contour(mask, [127], colors=colour, linewidths=1)
-        axes.set(title=f"{number}:{index}{remark}", xlim=(left, right), ylim=(bottom, top))
+            axes.add_collection(LineCollection(_outlines(mask, size), color=colour, linewidth=1))
+        axes.set(title=f"{number}:{index}{remark}", xlim=(left, right - 1), ylim=(bottom - 1, top))
     patches = [Patch(color=colour) for colour in colours]
     for text in figure.legend(patches, parts, loc="outside lower center", ncols=5, facecolor="0.8").get_texts():
         text.set_parse_math(False)
@@ -57,8 +59,8 @@ def draw_sheet(dataset: Dataset, parts: Sequence[str], picks: Sequence[tuple[int
         figure.savefig(partial, format="png")
 
 
-def _view(covered: Array) -> Array:
-    """Two corners round all that is `covered`, with a margin; or the whole frame, if nothing is."""
-    size = np.array(covered.shape[::-1])
-    corners = box_of(covered | ~covered.any()).reshape(2, 2) + MARGIN * size.max() * np.array([[-1], [1]])
-    return corners.clip(0, size - 1)
+def _outlines(mask: Array, size: Array) -> list[Array]:
+    """Closed lines round a stored mask, in the pixels of a frame of this width and height."""
+    is_inside = cv2.resize(mask, None, fx=FINER, fy=FINER) > 127
+    contours, _ = cv2.findContours(is_inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [(np.vstack([it[:, 0], it[0]]) + 0.5) * size / is_inside.shape[::-1] - 0.5 for it in contours]

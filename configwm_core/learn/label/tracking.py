@@ -27,7 +27,7 @@ class Tracks:
 
 
 def track(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], cast: Cast, before: Tracks | None = None) -> Tracks:
-    """`found` holds each frame's instances. The names go on from the tracks `before`, which end with its first frame."""
+    """`found` holds each frame's instances. Names go on from the tracks `before`, which end with its first frame."""
     tracklets, guessed = [], set[int]()
     pinned = {pin.part for pin in pins if pin.is_there}
     if before and not any(pin.frame == 0 for pin in pins):
@@ -38,7 +38,7 @@ def track(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], cast: Cast, 
         parts = np.flatnonzero(cast.groups == group).tolist()
         own_pins = [pin for pin in pins if pin.part in parts]
         instances = [[it for it in frame if it.group == group] for frame in found]
-        own = link(instances, _cuts(own_pins), cast.sides[parts].mean(), len(parts))
+        own = link(instances, own_pins, cast.sides[parts].mean(), len(parts))
         name_tracklets(own, own_pins, parts, cast)
         tracklets += own
         guessed |= free if len(free := set(parts) - pinned) > 1 else set()
@@ -50,15 +50,16 @@ def track(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], cast: Cast, 
     return Tracks(tracklets, named, guessed)
 
 
-def link(found: Sequence[Sequence[Instance]], cuts: set[int], side: float, count: int) -> list[Tracklet]:
+def link(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], side: float, count: int) -> list[Tracklet]:
     """Join each frame's instances to the last frame's, by the least sum of squared distances.
 
-    Squares matter when one twin shoves the other out of its place. All tracklets end after each frame in `cuts`.
+    Squares matter when one twin shoves the other out of its place.
     There are `count` things of this colour, whose usual area is `side` squared.
     """
     tracklets: list[Tracklet] = []
     live: list[Tracklet] = []
     for frame, instances in enumerate(found):
+        live = [tracklet for tracklet in live if not _is_cut(tracklet, frame, pins)]
         last = [tracklet.instances[-1] for tracklet in live]
         instances = _parted(instances, last, side) if 0 < len(instances) < min(len(last), count) else instances
         distances = np.linalg.norm(_centres(instances)[:, None] - _centres(last), axis=2) / side
@@ -69,7 +70,7 @@ def link(found: Sequence[Sequence[Instance]], cuts: set[int], side: float, count
         tracklets += [tracklet for tracklet in going_on if not tracklet.instances]
         for tracklet, instance in zip(going_on, instances, strict=True):
             tracklet.instances.append(instance)
-        live = [] if frame in cuts else going_on
+        live = going_on
     return tracklets
 
 
@@ -85,9 +86,13 @@ def _parted(instances: Sequence[Instance], last: Sequence[Instance], side: float
     return parted
 
 
-def _cuts(pins: Sequence[Pin]) -> set[int]:
-    """A cut before each marked frame lets marks hold that disagree with one another's tracklets."""
-    return {pin.frame - 1 for pin in pins}
+def _is_cut(tracklet: Tracklet, frame: int, pins: Sequence[Pin]) -> bool:
+    """Whether it ends before `frame`, so that a mark there can disagree with an earlier one.
+
+    A mark that denies a thing otherwise holds for the whole tracklet, back to where the mistake began.
+    """
+    is_marked = any(pin.is_there and pin.frame == tracklet.start for pin in pins)
+    return any(pin.frame == frame and (pin.is_there or is_marked) for pin in pins)
 
 
 def _centres(instances: Sequence[Instance]) -> Array:

@@ -25,16 +25,11 @@ class Window:
     def around(cls, active: Array, masks: Sequence[Array]) -> "Window":
         """Round the pixels that are `active` and the marked `masks`, or with no marks the whole frame."""
         frame = np.array(active.shape[::-1])
-        box = box_of(np.any([active | (not masks), *masks], 0)).reshape(2, 2) + MARGIN * frame.max() * np.array(
-            [[-1], [1]]
-        )
-        box = box.clip(0, frame).astype(int)
-        extent = box[1] - box[0]
-        scale = max(
-            THING / np.sqrt(min(map(np.sum, masks), default=frame.prod())), np.sqrt(LEAST_PIXELS / frame.prod())
-        )
+        corners = corners_round(np.any([active | (not masks), *masks], 0))
+        extent, smallest = corners[1] - corners[0], min(map(np.sum, masks), default=frame.prod())
+        scale = max(THING / np.sqrt(smallest), np.sqrt(LEAST_PIXELS / frame.prod()))
         scale = min(scale, np.sqrt(MOST_PIXELS / extent.prod()))
-        return cls(frame, box.ravel(), 8 * np.ceil(scale * extent / 8).astype(int))
+        return cls(frame, corners.ravel(), 8 * np.ceil(scale * extent / 8).astype(int))
 
     @property
     def scale(self) -> Array:
@@ -57,3 +52,10 @@ class Window:
         scale = extent / mask.shape[::-1]
         matrix = np.c_[np.diag(scale), corner + scale / 2 - 0.5]  # OpenCV counts from the middle of a pixel
         return cv2.warpAffine(mask, matrix, size)
+
+
+def corners_round(covered: Array) -> Array:
+    """Two corners (x, y) round all that is `covered`, with a margin; or of the whole frame, if nothing is."""
+    size = np.array(covered.shape[::-1])
+    corners = box_of(covered | ~covered.any()).reshape(2, 2) + MARGIN * size.max() * np.array([[-1], [1]])
+    return corners.clip(0, size).astype(int)
