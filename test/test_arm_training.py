@@ -9,7 +9,7 @@ from arm_play import NeverGrasps, record
 
 from configwm_core.agent import Agent
 from configwm_core.errors import InputError
-from configwm_core.learn.arm.moves import find_moves
+from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.arm.play import read_play
 from configwm_core.learn.arm.report import Report
 from configwm_core.learn.arm.train import fit_and_check
@@ -35,7 +35,7 @@ def play(dataset):
 
 def check(play):
     tool, report = Tool(play.robot), Report()
-    fitted = fit_and_check(play, tool, find_moves(play, tool), report)
+    fitted = fit_and_check(play, tool, find_robot_moves(play, tool), report)
     return report, fitted and fitted[1]
 
 

@@ -16,8 +16,9 @@ from configwm_core.learn.arm import geometry, report
 from configwm_core.learn.arm.crops import Crops, Example, read_examples
 from configwm_core.learn.arm.encoder import Encoder, EncoderGraph
 from configwm_core.learn.arm.fitting import Motion, fit_arm, fit_hand
-from configwm_core.learn.arm.moves import Moves, find_moves
+from configwm_core.learn.arm.moves import Moves
 from configwm_core.learn.arm.play import Play, read_play
+from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.folder import export, seal
 from configwm_core.learn.loop import Schedule, fit
 from configwm_core.learn.view import learn_views
@@ -56,7 +57,7 @@ def train_arm(datasets: Sequence[Dataset], work: Path, settings: ArmTrainingSett
     assert header.robot
     tool = Tool(header.robot)
     play = read_play(datasets)
-    found = find_moves(play, tool)
+    found = find_robot_moves(play, tool)
     manifest = Manifest(
         family="arm",
         world=header.world,
@@ -85,7 +86,8 @@ def train_arm(datasets: Sequence[Dataset], work: Path, settings: ArmTrainingSett
 def fit_and_check(play: Play, tool: Tool, found: Moves, checks: report.Report) -> tuple[Motion, ArmFit] | None:
     """Everything but the encoder; or None, if the recording is unfit."""
     moves = found.moves
-    checks.figures |= {"minutes": round(len(play.joints) * play.robot.step_s / 60, 1), "moves": len(moves)}
+    minutes = round(len(play.joints) * play.robot.step_s / 60, 1)
+    checks.figures |= {"minutes": minutes, "moves": len(moves), "moves_left_out": found.left_out}
     problem = f"only {len(moves)} moves were found: pick objects up and set them down elsewhere at least 30 times"
     checks.grade(problem, len(moves) < report.LEAST_MOVES, len(moves) < report.AMPLE_MOVES)
     for camera in found.rests if not checks.faults else ():
