@@ -16,9 +16,8 @@ from scene import DELAY_S, HEIGHT, LIMIT_S, STEP_S, WIDTH, Scene
 
 from configwm_core.agent import Agent
 from configwm_core.data.dataset import Dataset, Episode, Header
-from configwm_core.data.sources.take import ImportSettings
+from configwm_core.data.jpegs import Jpegs, encode
 from configwm_core.evaluation.episode import FINAL
-from configwm_core.pixels import shrink
 from configwm_core.progress import progress
 from configwm_core.robot.camera import decode_compressed
 from configwm_core.robot.description import load_robot
@@ -29,16 +28,16 @@ EPISODE_STEPS = 300
 
 def record(scene: Scene, data: Path, minutes: float) -> list[str]:
     """Returns the clicks on the first frame, as options of `label`."""
-    robot, side = load_robot(Path(__file__).with_name("robot.yaml")), ImportSettings().size
+    robot = load_robot(Path(__file__).with_name("robot.yaml"))
     dataset = Dataset.create(data, Header(action=robot.action, robot=robot, sizes={"camera": (WIDTH, HEIGHT)}))
-    robot_at, *places = ("{:.0f},{:.0f}".format(*scene.pixel(name) * side) for name in scene.bodies)
+    robot_at, *places = ("{:.0f},{:.0f}".format(*scene.pixel(name) * (WIDTH, HEIGHT)) for name in scene.bodies)
     for number in progress(range(round(60 * minutes / STEP_S / EPISODE_STEPS)), "recording"):
         frames, actions, joystick = [], [], scene.operator()
         for _ in range(EPISODE_STEPS + 1):
-            frames.append(shrink(decode_compressed(scene.photograph(), "jpeg"), side))
+            frames.append(encode(decode_compressed(scene.photograph(), "jpeg")))
             actions.append(next(joystick))
             scene.advance(actions[-1], STEP_S)
-        dataset.write_episode(number, Episode(np.array(frames), np.array(actions[:-1])))
+        dataset.write_episode(number, Episode(Jpegs(frames), np.array(actions[:-1])))
         scene.scatter()
     return ["--robot", robot_at, *(f"--object={name}={at}" for name, at in zip(scene.names, places, strict=True))]
 

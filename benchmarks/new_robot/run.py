@@ -70,10 +70,10 @@ def record(scene: Scene, out: Path, minutes: float) -> dict[str, Any]:
 def clicks(out: Path) -> dict[str, str]:
     """Where a person would click on the dataset's first frame, which after a gap is not the recording's first."""
     dataset, places = Dataset(out / "data"), json.loads((out / "places.json").read_text())
-    timing, side = dataset.timing(0), dataset.episode(0).frames.shape[1]
+    timing, (_, height, width, _) = dataset.timing(0), dataset.episode(0).frames.shape
     assert timing
     stamp = min(places, key=lambda stamp: abs(float(stamp) - timing.times[0]))
-    return {name: f"{x * side:.0f},{y * side:.0f}" for name, (x, y) in places[stamp].items()}
+    return {name: f"{x * width:.0f},{y * height:.0f}" for name, (x, y) in places[stamp].items()}
 
 
 def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, Any]:
