@@ -43,7 +43,8 @@ def load_encoder(settings: PaperSettings) -> tuple[ConfigurableEncoder, Vocabula
     encoder = ConfigurableEncoder(load_backbone(settings), language)
     if chosen.recompute:
         for model in (encoder.backbone.model, language):
-            model.gradient_checkpointing_enable({"use_reentrant": False})
+            enable = getattr(model, "activation_checkpointing_enable", None)  # transformers has renamed it
+            (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
     if chosen.weights:
         _load_weights(encoder, chosen.weights.expanduser())
     return encoder, Vocabulary(_pretrained(AutoTokenizer, "language_model", name), table, chosen.query_tokens)
