@@ -16,9 +16,13 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
+from bags import clock_frames, steady, write_bag
+from videos import counting, wander, write_v2, write_video
 
 from configwm_core.arrays import load_arrays, save_arrays
 from configwm_core.data.dataset import Dataset, Labels
+from configwm_core.data.importing import import_data
+from configwm_core.data.sources.take import ImportSettings
 from configwm_core.errors import InputError
 from configwm_core.files import locked
 from configwm_core.learn import folder, loop, train
@@ -140,6 +144,33 @@ def test_collect_goes_on_after_a_full_disk(refusal, data):
     with room_for(500):
         assert f"{data}/labels/000003.npz" in refusal(*COLLECT, "--episodes", 1, "--out", data)
     assert len(collect("two_room", 1, data, steps=40, side=48).labelled(40)) == 4
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("name", ["info.json", "*.parquet", "*.mp4"])
+def test_import_names_a_damaged_file_and_leaves_nothing(refusal, tmp_path, name, damage):
+    (path,) = write_v2(tmp_path / "set", [wander(12, 2)], ["pan", "lift"]).rglob(name)
+    path.write_bytes(DAMAGES[damage](path.read_bytes()))
+    assert str(path) in refusal("import", tmp_path / "set", "--out", tmp_path / "data")
+    assert not (tmp_path / "data").exists()
+
+
+def test_import_goes_on_after_a_full_disk_and_after_damage_to_the_dataset(refusal, tmp_path):
+    bag, data = write_bag(tmp_path / "bag", clock_frames(1) + steady(1)), tmp_path / "data"
+    with room_for(3000):
+        assert f"{data}/episodes/000000.npz" in refusal("import", bag, "--out", data)
+    assert import_data([bag], data, ImportSettings()).episodes == 1
+    (episode,) = data.glob("episodes/*")
+    episode.write_bytes(DAMAGES["cut"](episode.read_bytes()))
+    assert str(episode) in refusal("import", bag, "--out", data)
+    episode.unlink()
+    assert import_data([bag], data, ImportSettings()).episodes == 1
+
+
+def test_train_refuses_plain_videos(refusal, tmp_path):
+    import_data([write_video(tmp_path / "a.mp4", counting(12))], data := tmp_path / "data", ImportSettings())
+    assert f"{data} was imported from plain videos" in refusal("train", data, "--out", tmp_path / "model")
+    assert not (tmp_path / "model").exists()
 
 
 def test_a_full_disk_leaves_the_earlier_results_whole(refusal, tmp_path):

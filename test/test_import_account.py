@@ -118,11 +118,20 @@ def test_what_the_metadata_promises_in_vain_is_named(tmp_path):
     text = metadata.read_text()
     for changed, remark in [
         (text.replace("message_count: 51", "message_count: 60"), "counts 60 messages, and only 51"),
-        (text.replace("bag.mcap", "bag_1.mcap"), "bag_1.mcap: left out: metadata.yaml lists it"),
+        (text.replace("bag.mcap", "bag_1.mcap"), "bag_1.mcap: left out: it is missing"),
         ("[" + text, "metadata.yaml: it is damaged"),
     ]:
         metadata.write_text(changed)
         assert remark in imported(metadata.parent).notes[0]
+
+
+def test_a_bag_whose_files_never_arrived_is_named(tmp_path):
+    bags = [write_bag(tmp_path / f"bags/{name}", clock_frames(1) + steady(1)) for name in "abc"]
+    (bags[0] / "a.mcap").unlink()
+    (bags[1] / "b.mcap").unlink()
+    (bags[1] / "b.mcap").symlink_to("nowhere")
+    account = imported(tmp_path / "bags")
+    assert account.episodes == 1 and all(name in " ".join(account.notes) for name in ("a/a.mcap", "b/b.mcap"))
 
 
 @pytest.mark.parametrize("dropping", ["/image", "/top"])
@@ -198,7 +207,10 @@ def test_what_the_robot_file_has_no_place_for_is_named(tmp_path):
 
 def test_a_sound_bag_without_a_camera_is_called_that(tmp_path):
     with pytest.raises(InputError, match="sound bag with no camera images among its 20 messages on /cmd_vel"):
-        imported(write_bag(tmp_path / "bag", steady(1)))
+        imported(write_bag(tmp_path / "bags/a", steady(1)))
+    write_bag(tmp_path / "bags/b", steady(1))
+    with pytest.raises(InputError, match="/bags holds sound bags with no camera images among their 40 messages"):
+        imported(tmp_path / "bags")
 
 
 def test_a_second_import_is_refused_while_the_first_makes_the_dataset(tmp_path, monkeypatch):

@@ -5,9 +5,11 @@ import shutil
 
 import h5py
 import numpy as np
+import pyarrow
 import pytest
 from bags import channel, episodes, grey, imported, levels, stored
-from videos import TOP, counting, wander, write_v2, write_video
+from pyarrow import parquet
+from videos import TOP, counting, wander, write_v2, write_v3, write_video
 
 from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
@@ -72,6 +74,55 @@ def test_damaged_metadata_is_named(tmp_path):
     path.unlink()
     with pytest.raises(InputError, match=str(path)):
         imported(folder)
+
+
+def test_a_dataset_without_its_metadata_does_not_pass_for_plain_videos(tmp_path):
+    shutil.rmtree(write_v2(tmp_path / "repo/set", plays(1), NAMES) / "meta")
+    with pytest.raises(InputError, match=r"set/meta/info\.json: left out: it is missing"):
+        imported(tmp_path / "repo")
+
+
+def test_a_sound_table_of_another_layout_is_counted_and_not_called_damaged(tmp_path):
+    folder = write_v2(tmp_path / "set", plays(2), NAMES)
+    parquet.write_table(pyarrow.table({"timestamp": range(5)}), other := max(folder.rglob("*.parquet")))
+    account = imported(folder)
+    assert account.skipped == {"the table has no column episode_index": [str(other)]} and account.commands.read == 17
+
+
+def test_files_that_were_renumbered_keep_their_own_videos(tmp_path):
+    folder = write_v2(tmp_path / "set", plays(2), NAMES)
+    first, second = sorted(folder.rglob("*.parquet"))
+    first.rename(spare := tmp_path / "spare")
+    second.rename(first)
+    spare.rename(second)
+    assert "file's name" in imported(folder).notes[0]
+    np.testing.assert_allclose(stored(tmp_path / "data")[0].actions, plays(2)[1][:-1], atol=1e-6)
+
+
+def test_two_runs_of_rows_under_one_number_are_not_interleaved(tmp_path):
+    folder = write_v2(tmp_path / "set", plays(2), NAMES)
+    path = min(folder.rglob("*.parquet"))
+    parquet.write_table(pyarrow.concat_tables([parquet.read_table(path)] * 2), path)
+    write_video(min(folder.rglob("*.mp4")), counting(24))
+    account = imported(folder)
+    assert account.episodes == 1 and account.frames.left_out == {"the rows number some frames twice": 24}
+
+
+def test_episodes_that_claim_the_same_stretch_of_video_are_left_out(tmp_path):
+    account = imported(write_v3(tmp_path / "set", 36, [(0, 1.2), (1.2, 2.4), (1.5, 2.7)]))
+    assert account.episodes == 1 and account.frames.left_out.total() == 24 and "another episode" in account.notes[0]
+
+
+def test_an_episode_whose_video_lacks_a_frame_does_not_take_the_next_episodes(tmp_path):
+    account = imported(write_v3(tmp_path / "set", 23, [(0, 1.1), (1.1, 2.3)]))
+    first, second = stored(tmp_path / "data")
+    assert levels(first)[-1] < levels(second)[0] - 1 and any("paired by time" in note for note in account.notes)
+
+
+def test_a_stretch_may_end_at_its_own_last_frame(tmp_path):
+    imported(write_v3(tmp_path / "set", 24, [(0, 1.1), (1.2, 2.3)]))
+    found = np.concatenate([levels(episode) for episode in stored(tmp_path / "data")])
+    np.testing.assert_allclose(found, 3 * np.arange(24), atol=2)
 
 
 @pytest.mark.parametrize(("interval_s", "kept"), [(0.05, np.arange(0, 21, 2)), (100, np.arange(21))])
@@ -156,6 +207,15 @@ def test_a_kind_that_the_state_contradicts_is_refused_until_it_is_stated(tmp_pat
         imported(folder, kind="hand=grip")
     imported(folder, kind="velocity,gripper=position")
     assert kinds(tmp_path) == ["velocity", "velocity", "position"]
+
+
+def test_hdf5_columns_are_chosen_or_named(tmp_path):
+    with h5py.File(path := tmp_path / "set.h5", "w") as file:
+        file.update({"pixels": counting(12), "wrist": counting(12), "action": wander(12, 2)})
+        file.update({"ep_offset": [0], "ep_len": [12]})
+    with pytest.raises(InputError, match="no command 'torque': choose with --command from action"):
+        imported(path, command="torque")
+    assert "set.h5: its other cameras are left out: wrist" in imported(path).notes
 
 
 def test_hdf5_episodes_that_do_not_fit_their_file_are_named(tmp_path):

@@ -40,6 +40,27 @@ def wander(rows, width, seed=0):
     return np.sin(np.outer(np.arange(rows), rng.uniform(0.15, 0.4, width)) + rng.uniform(0, 6, width))
 
 
+def write_v3(folder, frames, stretches, rows=12):
+    """An episode for each stretch, in seconds, of one video of so many `frames` at 10 fps."""
+    info = {
+        "codebase_version": "v3.0",
+        "fps": 10,
+        "features": {"action": {"dtype": "float32"}, TOP: {"dtype": "video"}},
+        "data_path": "data/rows.parquet",
+        "video_path": "videos/top.mp4",
+    }
+    numbers, places = np.divmod(np.arange(rows * len(stretches)), rows)
+    columns = {"episode_index": numbers, "timestamp": places / 10, "action": wander(len(places), 2).tolist()}
+    starts, ends = np.array(stretches, float).T
+    about = {f"videos/{TOP}/from_timestamp": starts, f"videos/{TOP}/to_timestamp": ends}
+    for name, table in (("data", columns), ("meta/episodes", about | {"episode_index": numbers[::rows]})):
+        (folder / name).mkdir(parents=True)
+        parquet.write_table(pyarrow.table(table), folder / name / "rows.parquet")
+    (folder / "meta/info.json").write_text(json.dumps(info))
+    write_video(folder / "videos/top.mp4", counting(frames))
+    return folder
+
+
 def write_v2(folder, actions, names, states=None, state_names=None, interval_s=0.1, version="v2.1", cameras=(TOP,)):
     """One episode for each of `actions`, two to a chunk, at a stated 10 fps."""
     features = {"action": {"dtype": "float32", "names": names}} | {key: {"dtype": "video"} for key in cameras}

@@ -40,6 +40,9 @@ class Account:
         self.frames.discard(frames, reason)
         self.commands.discard(commands, reason)
 
+    def is_skipped(self, name: str) -> bool:
+        return any(name in names for names in self.skipped.values())
+
     def note(self, name: object, remark: str) -> None:
         if str(name) not in self._noted[remark]:
             self._noted[remark].append(str(name))
@@ -52,7 +55,9 @@ class Account:
 
     def lines(self) -> list[str]:
         commands = self.commands.lines("Commands") if self.commands.read else []
-        return [*self.notes, *self.frames.lines("Frames"), *commands]
+        is_shortened = any(len(names) > MAX_NAMES for names in self.skipped.values())
+        hint = ["With --json, 'skipped' names every recording that was left out."] if is_shortened else []
+        return [*self.notes, *hint, *self.frames.lines("Frames"), *commands]
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -115,5 +115,6 @@ def _other_shape(new: Header, old: Header) -> str:
     for name, (width, height) in new.sizes.items():
         old_width, old_height = next(iter(old.sizes.values())) if len(old.sizes) == 1 else old.sizes.get(name, (0, 0))
         if abs(width * old_height - height * old_width) > SHAPE_TOLERANCE * width * old_height:
-            return f"pictures of {width}x{height} from '{name}', and not of the shape of {old_width}x{old_height}"
+            camera = f" from '{name}'" if len(new.sizes) > 1 else ""
+            return f"pictures of {width}x{height}{camera}, and not of the shape of {old_width}x{old_height}"
     return ""

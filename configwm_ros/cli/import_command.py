@@ -42,14 +42,19 @@ def run(
         "camera": camera,
         "command": command,
         "step_s": step,
+        "kind": kind,
+        "size": size,
+        "crop": crop and crop.split(","),
+        "latency_s": latency,
+        "units": units,
+        "calibration": calibration,
     }
-    given |= {"latency_s": latency}
-    given |= {"kind": kind, "size": size, "crop": crop and crop.split(","), "units": units, "calibration": calibration}
     settings = validate(ImportSettings, {key: value for key, value in given.items() if value is not None}, "import")
     account = import_data(sources, out, settings)
+    spec = Dataset(out).header.action
     lines = [
         *account.lines(),
         f"Episodes: {account.episodes} added to {out}; it had {account.known} already.",
-        f"Actions: {Dataset(out).header.action.summary}.",
+        f"Actions: {spec.summary}." if spec.channels else "Actions: none, so it can be labelled but not trained on.",
     ]
     show(account.as_json(), "\n".join(lines), as_json)

@@ -65,6 +65,8 @@ class Series:
 
 class Bag:
     def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise Damaged(path, "it is missing")
         storage = Storage(path)
         self.path, self.task, self._storages = path, "", [storage]
         self.topics: set[str] = set()

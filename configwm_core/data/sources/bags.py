@@ -1,6 +1,7 @@
 """Our recordings and any other rosbag2: which robot each is of, and what it holds of that robot."""
 
 from collections.abc import Sequence
+from os.path import commonpath
 from pathlib import Path
 
 from configwm_core.data.account import Account
@@ -19,7 +20,7 @@ from configwm_core.settings import validate
 
 
 def read_bags(paths: Sequence[Path], settings: ImportSettings, account: Account) -> list[Take]:
-    source = paths[0] if len(paths) == 1 else paths[0].parent
+    source = paths[0] if len(paths) == 1 else Path(commonpath([path.absolute() for path in paths]))
     if not (bags := join_files(_read_files(paths, account))):
         return []
     if not any(bag.cameras for bag in bags):
@@ -69,7 +70,8 @@ def _no_camera(bags: Sequence[Bag], source: Path) -> str:
     topics = ", ".join(sorted({topic for bag in bags for topic in bag.topics})[:10])
     if any(bag.is_damaged for bag in bags):
         return f"{source} is damaged, and the {count:,} messages before the damage hold no camera images"
-    return f"{source} is a sound bag with no camera images among its {count:,} messages on {topics}: record a camera"
+    what, whose = ("is a sound bag", "its") if len(bags) == 1 else ("holds sound bags", "their")
+    return f"{source} {what} with no camera images among {whose} {count:,} messages on {topics}: record a camera"
 
 
 def _take(bag: Bag, robot: Robot, is_guess: bool, cameras: BagCameras, account: Account) -> Take:

@@ -7,6 +7,7 @@ from configwm_core.data.account import Account
 from configwm_core.data.sources.bags import read_bags
 from configwm_core.data.sources.hdf5 import HDF5_SUFFIXES, read_hdf5
 from configwm_core.data.sources.lerobot import read_lerobot
+from configwm_core.data.sources.splits import listed_files
 from configwm_core.data.sources.storage import BAG_SUFFIXES
 from configwm_core.data.sources.take import Damaged, ImportSettings, Take
 from configwm_core.data.sources.video import CONTAINERS, read_video
@@ -56,8 +57,6 @@ def _find(source: Path, account: Account) -> list[tuple[Path, str]]:
         source = source.parent
     found = [(path, kind) for path in _walk(source, set()) if (kind := _kind(path))]
     wanted = [(path, kind) for path, kind in found if kind not in (VIDEO, ROS_1)]
-    if not wanted and (source / "meta").is_dir() and (source / "data").is_dir():
-        raise InputError(f"{source / 'meta/info.json'} is missing: a LeRobot dataset cannot be read without it")
     wanted = wanted or [(path, kind) for path, kind in found if kind == VIDEO]
     if not wanted:
         raise InputError(f"{source} is no ROS 2 bag (.mcap, .db3), LeRobot folder, HDF5 file (.h5) or video")
@@ -72,12 +71,12 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
         yield path
     elif path.resolve() not in seen:
         seen.add(path.resolve())
-        for child in sorted(path.iterdir()):
+        for child in sorted({*path.iterdir(), *listed_files(path)}):
             if not child.name.startswith("."):
                 yield from _walk(child, seen)
 
 
 def _kind(path: Path) -> str | None:
     if path.is_dir():
-        return LEROBOT if (path / "meta/info.json").is_file() else None
+        return LEROBOT if (path / "meta/info.json").is_file() or any(path.glob("data/chunk-*/*.parquet")) else None
     return next((kind for kind, suffixes in SUFFIXES.items() if path.name.lower().endswith(suffixes)), None)

@@ -14,7 +14,7 @@ from configwm_core.data.sources.columns import Columns
 from configwm_core.data.sources.kinds import Evidence
 from configwm_core.data.sources.motors import Motors
 from configwm_core.data.sources.tables import fitted_spec, robot_actions, row_spans
-from configwm_core.data.sources.take import Damaged, ImportSettings, Take, Video, choose, frame_keys
+from configwm_core.data.sources.take import Damaged, ImportSettings, Take, Video, choose, frame_keys, note_others
 from configwm_core.errors import InputError
 from configwm_core.pixels import as_image
 
@@ -32,7 +32,10 @@ def read_hdf5(path: Path, settings: ImportSettings, account: Account) -> list[Ta
         with _open(path) as file:
             pictures = [key for key, column in file.items() if getattr(column, "ndim", 0) == 4]
             camera = choose("camera", settings.camera or ("pixels" if "pixels" in pictures else None), pictures, path)
-            actions, offsets, lengths = (file[key][:] for key in (settings.command or "action", "ep_offset", "ep_len"))
+            note_others("cameras", [key for key in pictures if key != camera], path.name, account)
+            offsets, lengths = file["ep_offset"][:], file["ep_len"][:]
+            numeric = [key for key in file if key not in pictures and not key.startswith("ep_")]
+            actions = file[choose("command", settings.command or "action", numeric, path)][:]
             actions = actions.reshape(len(actions), -1)
             episodes = _episodes(path, offsets, lengths, min(len(actions), len(file[camera])), account)
             keys = {name: _keys(file[camera], actions, rows) for name, rows in episodes.items()}

@@ -9,11 +9,20 @@ from configwm_core.arrays import Array
 from configwm_core.data.account import Account
 from configwm_core.data.sources.columns import Columns
 from configwm_core.data.sources.kinds import Evidence
-from configwm_core.data.sources.lerobot_files import Entry, LeRobotFiles, Rows
+from configwm_core.data.sources.lerobot_files import Episodes, LeRobotFiles, Rows
 from configwm_core.data.sources.lerobot_frames import LeRobotFrames
 from configwm_core.data.sources.motors import Motors
 from configwm_core.data.sources.tables import fitted_spec, robot_actions, row_spans
-from configwm_core.data.sources.take import NO_ARM, Damaged, ImportSettings, Take, choose, matches, sizes_of
+from configwm_core.data.sources.take import (
+    NO_ARM,
+    Damaged,
+    ImportSettings,
+    Take,
+    choose,
+    matches,
+    note_others,
+    sizes_of,
+)
 from configwm_core.errors import InputError
 from configwm_core.progress import progress
 
@@ -21,8 +30,6 @@ IMAGES = "observation.images."
 STATES = ("observation.state", "state")
 RATE_TOLERANCE = 0.02
 MAX_RATE_RATIO = 4  # timestamps that are further from `fps` are not in seconds
-
-Episodes = list[tuple[Entry, Rows]]
 
 
 def read_lerobot(folder: Path, settings: ImportSettings, account: Account) -> list[Take]:
@@ -33,7 +40,7 @@ def read_lerobot(folder: Path, settings: ImportSettings, account: Account) -> li
     if not (episodes := _episodes(files, [command, *states], account)):
         return []
 
-    lengths = [len(rows.places) for _, rows in episodes]
+    lengths = [len(rows) for _, rows in episodes]
     commands = _columns(files, episodes, command, account)
     state = _columns(files, episodes, states[0], account) if states else None
     evidence = Evidence(commands, state, np.repeat(range(len(lengths)), lengths), files.info.fps)
@@ -45,7 +52,7 @@ def read_lerobot(folder: Path, settings: ImportSettings, account: Account) -> li
         if state:
             account.note(files.name, NO_ARM)
 
-    takes, frames = [], LeRobotFrames(files, account)
+    takes, frames = [], LeRobotFrames(files, episodes, account)
     sizes: dict[str, tuple[int, int]] = {}
     for (entry, rows), length, end in zip(progress(episodes, "reading"), lengths, np.cumsum(lengths), strict=True):
         name, span = f"{files.name}:{entry.episode_index}", slice(end - length, end)
@@ -85,8 +92,7 @@ def _cameras(files: LeRobotFiles, settings: ImportSettings, account: Account) ->
         raise InputError(
             f"{files.folder} has no {IMAGES}{missing[0]}: give the robot file's cameras its names ({names})"
         )
-    if others := [key for key in found if [key] not in named.values()]:
-        account.note(files.name, f"its other cameras are left out: {', '.join(others)}")
+    note_others("cameras", [key for key in found if [key] not in named.values()], files.name, account)
     return {name: keys[0] for name, keys in named.items()}
 
 
@@ -96,8 +102,7 @@ def _command(files: LeRobotFiles, settings: ImportSettings, account: Account) ->
     found = [key for key in numeric if key.startswith("action")]
     wanted = settings.command or ("action" if "action" in found else None)
     command = choose("command", wanted, numeric if settings.command or not found else found, files.folder)
-    if others := [key for key in found if key != command]:
-        account.note(files.name, f"its other actions are left out: {', '.join(others)}")
+    note_others("actions", [key for key in found if key != command], files.name, account)
     return command
 
 
@@ -107,16 +112,20 @@ def _episodes(files: LeRobotFiles, keys: list[str], account: Account) -> Episode
     for number in sorted({*entries, *found, *range(files.info.total_episodes if files.is_shared else 0)}):
         name, copies = f"{files.name}:{number}", found.get(number, {})
         if number not in entries:
-            count = sum(len(rows.places) for rows in copies.values())
+            count = sum(len(rows) for rows in copies.values())
             account.skip(name, f"{files.folder / 'meta'} does not describe the episode", count, count)
             continue
         entry = entries[number]
         try:
             rows = _own_rows(files.locate(entry), copies, account)
         except Damaged as damage:
-            account.skip(f"{name} ({damage.path})", damage.reason, entry.length or 0, entry.length or 0)
+            if not account.is_skipped(str(damage.path)):  # or else its rows are counted already
+                account.skip(f"{name} ({damage.path})", damage.reason, entry.length or 0, entry.length or 0)
             continue
-        if entry.length not in (None, len(rows.places)):
+        if rows.has_repeats:
+            account.skip(f"{name} ({rows.path})", "the rows number some frames twice", len(rows), len(rows))
+            continue
+        if entry.length not in (None, len(rows)):
             account.note(name, "it has more or fewer rows than its stated 'length'")
         episodes.append((entry, rows))
     return _of_usual_width(episodes, keys, files.name, account)
@@ -129,8 +138,7 @@ def _own_rows(stated: Path, copies: dict[Path, Rows], account: Account) -> Rows:
     own = copies.get(stated) or next(iter(copies.values()))
     for path, rows in copies.items():
         if rows is not own:
-            count = len(rows.places)
-            account.skip(str(path), "the episode's number is taken by another file", count, count)
+            account.skip(str(path), "the episode's number is taken by another file", len(rows), len(rows))
     return own
 
 
@@ -141,7 +149,7 @@ def _of_usual_width(episodes: Episodes, keys: list[str], source: str, account: A
         if width == usual[0][0]:
             kept.append((entry, rows))
         else:
-            name, count = f"{source}:{entry.episode_index} ({rows.path})", len(rows.places)
+            name, count = f"{source}:{entry.episode_index} ({rows.path})", len(rows)
             account.skip(name, "the rows have other columns than the other episodes'", count, count)
     return kept
 

@@ -1,6 +1,7 @@
 """The metadata and the rows of a LeRobot dataset. Version 2 has files for each episode, and version 3 shares them."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from configwm_core.data.sources.take import Damaged
 from configwm_core.errors import InputError
 
 MAX_EPISODES = 1_000_000
+EPISODE_FILE = re.compile(r"episode_(\d+)\.parquet")
 
 
 class Feature(BaseModel):
@@ -67,6 +69,21 @@ class Rows:
     places: Array  # (N,) where each is among the episode's rows in that file
     columns: dict[str, Array]  # each (N, width)
 
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def stored_number(self) -> int:
+        """The episode's number as the rows give it."""
+        return int(self.columns["episode_index"][0, 0])
+
+    @property
+    def has_repeats(self) -> bool:
+        return "frame_index" in self.columns and len(np.unique(self.columns["frame_index"])) < len(self)
+
+
+Episodes = list[tuple[Entry, Rows]]
+
 
 class LeRobotFiles:
     def __init__(self, folder: Path, account: Account) -> None:
@@ -90,10 +107,12 @@ class LeRobotFiles:
         found: dict[int, dict[Path, Rows]] = defaultdict(dict)
         for path in sorted(self.folder.glob("data/**/[!.]*.parquet")):
             try:
-                for number, rows in _read_rows(path, keys).items():
-                    found[number][path] = rows
+                episodes = _read_rows(path, keys, self._account)
             except (ArrowException, OSError, KeyError, ValueError, TypeError):
-                self._account.note(path, f"it is damaged, or lacks whole columns of {', '.join(keys)} and timestamp")
+                self._account.note(path, "it is damaged")
+                continue
+            for rows in episodes:
+                found[self._number(rows) if len(episodes) == 1 else rows.stored_number][path] = rows
         return dict(found)
 
     def locate(self, entry: Entry, video_key: str = "") -> Path:
@@ -112,6 +131,14 @@ class LeRobotFiles:
         if below and not (self.folder / top).exists() and (self.folder / top.removesuffix("s")).is_dir():
             return self.folder.joinpath(top.removesuffix("s"), *below)
         return self.folder / stated
+
+    def _number(self, rows: Rows) -> int:
+        """Of a file's only episode. Those who delete or merge episodes often rename the files and leave the rows."""
+        named = None if self.is_shared else EPISODE_FILE.fullmatch(rows.path.name)
+        if not named or int(named[1]) == rows.stored_number:
+            return rows.stored_number
+        self._account.note(rows.path, "its rows give another episode's number, and that in the file's name is used")
+        return int(named[1])
 
     def _line_entries(self) -> list[Entry]:
         path, entries = self.folder / "meta/episodes.jsonl", []
@@ -141,6 +168,8 @@ def _read_info(path: Path) -> Info:
         stored = json.loads(path.read_bytes())
         version = str(stored["codebase_version"])
         info = Info.model_validate(stored) if version.startswith(("v2", "v3")) else None
+    except FileNotFoundError:
+        raise Damaged(path, "it is missing, and a LeRobot dataset cannot be read without it") from None
     except ValidationError as error:
         fault = error.errors()[0]
         raise Damaged(path, f"its '{'.'.join(map(str, fault['loc']))}' is not valid: {fault['msg']}") from None
@@ -151,21 +180,25 @@ def _read_info(path: Path) -> Info:
     return info
 
 
-def _read_rows(path: Path, keys: list[str]) -> dict[int, Rows]:
+def _read_rows(path: Path, keys: list[str], account: Account) -> list[Rows]:
+    """Those of each episode in the file."""
     from pyarrow import parquet
 
     file = parquet.ParquetFile(path)
     order_key = "frame_index" if "frame_index" in file.schema_arrow.names else "timestamp"
     wanted = list(dict.fromkeys(["episode_index", order_key, "timestamp", *keys]))
+    if missing := [key for key in wanted if key not in file.schema_arrow.names]:
+        account.skip(str(path), f"the table has no column {missing[0]}", file.metadata.num_rows, file.metadata.num_rows)
+        return []
     table = file.read(wanted)
     if not len(table):
-        return {}
+        return []
     columns = {key: _matrix(table[key]) for key in wanted}
-    numbers, episodes = columns["episode_index"][:, 0], {}
+    numbers, episodes = columns["episode_index"][:, 0], []
     for number in np.unique(numbers):
         own = np.flatnonzero(numbers == number)
         places = np.argsort(columns[order_key][own, 0], kind="stable")
-        episodes[int(number)] = Rows(path, places, {key: values[own[places]] for key, values in columns.items()})
+        episodes.append(Rows(path, places, {key: values[own[places]] for key, values in columns.items()}))
     return episodes
 
 

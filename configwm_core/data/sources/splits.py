@@ -22,24 +22,31 @@ def join_files(files: Sequence[Bag]) -> list[Bag]:
     return sorted(bags, key=files.index)
 
 
+def listed_files(folder: Path) -> list[Path]:
+    """Those that a bag's metadata.yaml lists, whether they exist or not."""
+    stated = _read_metadata(folder / "metadata.yaml")
+    return stated[0] if stated else []
+
+
 def check_metadata(files: Sequence[Bag], account: Account) -> None:
-    """Name what a bag's metadata.yaml promises and its files do not hold."""
+    """Name the messages that a bag's metadata.yaml promises and its files do not hold."""
     counts = {file.path: file.count for file in files}
     for folder in dict.fromkeys(path.parent for path in counts):
-        if not (path := folder / "metadata.yaml").is_file():
-            continue
-        try:
-            stated = yaml.safe_load(path.read_bytes())["rosbag2_bagfile_information"]
-            parts = [folder / Path(name).name for name in stated["relative_file_paths"]]
-            promised = int(stated["message_count"])
-        except (yaml.YAMLError, KeyError, TypeError, ValueError):
+        if stated := _read_metadata(path := folder / "metadata.yaml"):
+            parts, promised = stated
+            if all(part in counts for part in parts) and (found := sum(counts[part] for part in parts)) < promised:
+                account.note(path, f"it counts {promised:,} messages, and only {found:,} can be read")
+        elif path.exists():
             account.note(path, "it is damaged, so the bag's files are read without it")
-            continue
-        for part in parts:
-            if not part.exists():
-                account.skip(str(part), "metadata.yaml lists it, but it is missing")
-        if all(part in counts for part in parts) and (found := sum(counts[part] for part in parts)) < promised:
-            account.note(path, f"it counts {promised:,} messages, and only {found:,} can be read")
+
+
+def _read_metadata(path: Path) -> tuple[list[Path], int] | None:
+    """A bag's files and its number of messages, if `path` says."""
+    try:
+        stated = yaml.safe_load(path.read_bytes())["rosbag2_bagfile_information"]
+        return [path.with_name(Path(name).name) for name in stated["relative_file_paths"]], int(stated["message_count"])
+    except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
+        return None
 
 
 def _continues(bag: Bag, file: Bag) -> bool:

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.arrays import Array, Crop, Image
+from configwm_core.data.account import Account
 from configwm_core.errors import InputError
 from configwm_core.robot.description import Camera, Robot
 from configwm_core.settings import Settings, validate
@@ -125,6 +126,12 @@ def choose(what: str, wanted: str | None, found: Collection[str], source: object
         raise InputError(f"{source} has no {what} that can be read")
     problem = f"no {what} '{wanted}'" if not fitting else f"more than one {what}"
     raise InputError(f"{source} has {problem}: choose with --{what} from {', '.join(sorted(found))}")
+
+
+def note_others(what: str, others: Collection[str], source: str, account: Account) -> None:
+    """Name the cameras or actions of a source that were not chosen."""
+    if others:
+        account.note(source, f"its other {what} are left out: {', '.join(others)}")
 
 
 def spec_of(actions: Array, channels: Sequence[Channel], step_s: float) -> ActionSpec:
