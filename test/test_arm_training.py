@@ -9,9 +9,9 @@ from arm_play import NeverGrasps, record
 
 from configwm_core.agent import Agent
 from configwm_core.errors import InputError
-from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.arm.play import read_play
 from configwm_core.learn.arm.report import Report
+from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.arm.train import fit_and_check
 from configwm_core.learn.train import train
 from configwm_core.robot.choice import model_refusal

@@ -17,9 +17,10 @@ WARM_UP = 8  # steps, after which it does not matter how the robot moved before 
 
 def is_planar(spec: ActionSpec) -> bool:
     """Whether the actions could be x and y on a table."""
-    kinds = {(channel.kind, channel.unit) for channel in spec.channels}
-    is_velocity = spec.channels[0].kind == "velocity" and bool((spec.low < 0).all() and (spec.high > 0).all())
-    return spec.size == 2 and len(kinds) == 1 and (is_velocity or spec.channels[0].kind == "position")
+    if spec.size != 2 or len({(channel.kind, channel.unit) for channel in spec.channels}) > 1:
+        return False
+    kind = spec.channels[0].kind
+    return kind == "position" or (kind == "velocity" and bool((spec.low < 0).all() and (spec.high > 0).all()))
 
 
 def fit_plane(
