@@ -155,7 +155,9 @@ def outline(page, name, kind):
 
 
 def assert_outlines(path, box):
-    drawn = path.evaluate("it => { const b = it.getBBox(); return [b.x, b.y, b.x + b.width, b.y + b.height]; }")
+    """The page replaces its paths whenever it draws, and one that it has dropped has no size."""
+    measure = "it => { const b = it.getBBox(); return [b.x, b.y, b.x + b.width, b.y + b.height]; }"
+    drawn = next(filter(any, (path.evaluate(measure) for _ in range(10))))
     np.testing.assert_allclose(drawn, box, atol=2.5)
 
 
@@ -230,7 +232,7 @@ def test_any_frame_of_any_camera_can_be_reached_and_marked(page, serve):
     page.goto(server.url)
     at_frame(page, 1)
     page.get_by_label("Frame", exact=True).fill("7")
-    for key in ("ArrowDown", "ArrowRight", "ArrowRight", "ArrowLeft"):
+    for key in ("ArrowDown", "ArrowLeft", "ArrowRight", "ArrowRight"):
         page.keyboard.press(key)
     at_frame(page, 8)
     assert_outlines(outline(page, "disc", "stored"), disc_box(8))
@@ -335,12 +337,14 @@ def test_a_browser_is_opened_only_on_this_computers_own_display(serve, tmp_path,
     assert [path.read_text().strip() for path in tmp_path.glob("url")] == [server.url] * is_local
 
 
-def test_a_taken_port_and_ctrl_c_are_explained(dataset, outliner):
+def test_a_taken_port_and_ctrl_c_are_explained(dataset, outliner, monkeypatch):
     mark = partial(mark_in_browser, dataset, Marks(), [], outliner, ("", 0, 0))
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="another --port"):
         mark(port=taken.getsockname()[1])
     earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.alarm(1)
+    monkeypatch.setattr(
+        "configwm_core.learn.label.page.browser._open", lambda _: signal.setitimer(signal.ITIMER_REAL, 0.05)
+    )
     with pytest.raises(KeyboardInterrupt, match="no marks were saved"):
         mark()
     signal.signal(signal.SIGALRM, earlier)

@@ -1,8 +1,11 @@
 """Names that follow things, from instances that are given."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from configwm_core.learn.label import naming
 from configwm_core.learn.label.doubts import signs
 from configwm_core.learn.label.instances import Cast, Instance, find_instances
 from configwm_core.learn.label.naming import Pin
@@ -30,8 +33,8 @@ def places(tracks, part):
     return np.array([named[part].centre if part in named else [np.nan] * 2 for named in tracks.named])
 
 
-def doubts(tracks, count):
-    return {(part, what) for part, _, what in signs(tracks, cast(count))}
+def doubts(tracks, count, marks=()):
+    return {(part, what) for part, _, what in signs(tracks, cast(count), marks)}
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -101,3 +104,35 @@ def test_votes_for_two_centres_part_one_patch_of_colour():
 def test_a_mask_that_slid_off_its_thing_ends_at_not_here():
     tracks = track([[thing((50, 50), count=1)]] * FRAMES, [*pins((50, 50)), Pin(30, 0, None, False)], cast(1))
     assert [0 in named for named in tracks.named] == [True] * 30 + [False] * 10
+
+
+def test_a_mark_on_another_colour_does_not_stop_the_names_from_going_on():
+    three = Cast(np.array([0, 0, 1]), np.full(3, SIDE))
+    spots = [(50, 50), (120, 50), (90, 120)]
+    frame = [replace(thing(at, count=3), group=group) for at, group in zip(spots, three.groups, strict=True)]
+    for twins in (spots[:2], spots[1::-1]):
+        before = track([frame] * 5, pins(*twins), three)
+        tracks = track([frame] * 5, pins(*spots)[2:], three, before)
+        assert tracks.named == before.named and not tracks.guessed
+
+
+def test_a_mark_that_the_masks_do_not_follow_is_doubted_and_one_that_they_do_answers_a_doubt():
+    here, gone = pins((50, 50)), [Pin(0, 0, None, False)]
+    for frame in ([], [thing((120, 50), count=1)]):
+        assert doubts(track([frame] * FRAMES, here, cast(1)), 1, here) == {(0, "has no mask where it is marked")}
+    tracks = track([[]] * FRAMES, gone, cast(1))
+    assert doubts(tracks, 1) == {(0, "is not in view")} and not doubts(tracks, 1, gone)
+
+
+def test_a_noisy_episode_is_named_in_programmes_of_bounded_size(monkeypatch):
+    sizes, solve = [], naming._best_chains
+    monkeypatch.setattr(naming, "MAX_CHOICES", 24)
+    monkeypatch.setattr(naming, "_best_chains", lambda own, *rest: sizes.append(len(own)) or solve(own, *rest))
+    rng = np.random.default_rng(0)
+    paths = np.array([[(50 + frame, 50), (50 + frame, 100)] for frame in range(3 * FRAMES)], float)
+    paths[2::5, 0] = paths[3::7, 1] = np.nan
+    found = [[thing(at) for at in rng.permutation(row) if np.isfinite(at).all()] for row in paths]
+    tracks = track(found, pins(*paths[0]), cast(2))
+    assert max(sizes) <= 24 / 2 + 2 < len(tracks.tracklets) / 2
+    for part in range(2):
+        np.testing.assert_array_equal(places(tracks, part), paths[:, part])

@@ -142,7 +142,8 @@ class Dataset:
     def next_number(self) -> int:
         """Past a deleted episode too, whose masks and marks must not pass to another."""
         used = [int(path.stem) for path in self.folder.glob("*/*.npz") if path.stem.isdigit()]
-        marks = read_yaml(path).get("marks", []) if (path := self.folder / "marks.json").exists() else []
+        path = self.folder / "marks.json"
+        marks = read_yaml(path, stored=True).get("marks", []) if path.exists() else []
         return max([-1, *used, *(mark.get("episode", 0) for mark in marks)]) + 1
 
     def episode(self, number: int) -> Episode:

@@ -1,10 +1,12 @@
 """`configwm label`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from configwm_core.errors import InputError
 from configwm_ros.cli.output import Json, show
 
 SHOWN = 12  # doubts in the text
@@ -21,7 +23,7 @@ def run(
     port: Annotated[int, Option(min=0, max=65535, help="The page's port on 127.0.0.1. Default: any.")] = 0,
     add: Annotated[bool, Option("--add/--replace", help="Keep the marks given before, or start anew.")] = True,
     segmenter: Annotated[str | None, Option(help="A SAM 2 model: a Hugging Face name or a folder.")] = None,
-    keyframes: Annotated[int | None, Option(help="How many frames SAM outlines.")] = None,
+    keyframes: Annotated[int | None, Option(help="How many more frames of each camera SAM outlines.")] = None,
     steps: Annotated[int | None, Option(help="Training steps of the network that outlines the rest.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -31,7 +33,17 @@ def run(
     """
     from configwm_core.data.dataset import Dataset
     from configwm_core.files import locked
-    from configwm_core.learn.label.marks import ROBOT, Marks, check, parse_marks, parse_moment, stored_marks, tidy_name
+    from configwm_core.learn.label.marks import (
+        ROBOT,
+        Marks,
+        check,
+        check_places,
+        parse_marks,
+        parse_moment,
+        require_own_masks,
+        tidy_name,
+        without_deleted,
+    )
     from configwm_core.settings import validate
 
     dataset = Dataset(data)
@@ -39,9 +51,16 @@ def run(
     texts = [text.strip().removesuffix("=") for text in (*texts, *(objects or ()))]
     names = [tidy_name(text) for text in texts if "=" not in text]
     with locked(data):
-        moment, stored = parse_moment(dataset, frame, camera), stored_marks(dataset)
-        marks = (stored if add else Marks()).updated(parse_marks([it for it in texts if "=" in it], moment))
-        if not (page := page or bool(names) or not marks.marks):
+        moment = parse_moment(dataset, frame, camera)
+        require_own_masks(dataset)
+        stored, new = Marks.load(data) if add else Marks(), parse_marks([it for it in texts if "=" in it], moment)
+        marks = without_deleted(dataset, stored).updated(new)
+        lost = [name for name in stored.parts if name not in marks.parts]
+        if page := page or bool(names) or not (stored.marks or new):
+            check_places(dataset, new)
+        elif lost:
+            raise InputError(f"no mark is left for the {', the '.join(lost)}: give a new one, or remove it with --page")
+        else:
             check(dataset, marks)
 
         from configwm_core.learn.label.label import LabelSettings, label
@@ -53,14 +72,15 @@ def run(
         if page:
             from configwm_core.learn.label.page import mark_in_browser
 
-            marks = mark_in_browser(dataset, marks, names, outliner, moment, port)
-            marks.save(data)
+            marks = mark_in_browser(dataset, marks, [*lost, *names], outliner, moment, port)
+            marks.save(data)  # at once, so that a run that fails loses no clicks
         result = label(dataset, marks, settings, outliner)
 
     doubts = [(it.episode, it.reason + f", in '{it.camera}'" * bool(it.camera)) for it in result.doubts]
     lines = [f"Labelled {result.episodes} episodes: {', '.join(marks.parts)}. Check the outlines in {result.sheet}."]
     lines += [f"Episode {number} is doubtful: {reason}." for number, reason in doubts[:SHOWN]]
     if doubts:
-        lines.append(f"To step through all {len(doubts)} doubts and correct what is wrong, run this with --page.")
+        command = shlex.join(["configwm", "label", str(data), "--page"])
+        lines.append(f"To step through the doubts ({len(doubts)} in all) and correct what is wrong, run: {command}")
     found = {"episodes": result.episodes, "doubtful": dict(reversed(doubts)), "objects": marks.objects}
     show(found | {"sheet": str(result.sheet)}, "\n".join(lines), as_json)

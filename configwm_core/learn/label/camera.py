@@ -43,14 +43,17 @@ class CameraLabeller:
             absent = [self._parts.index(it.name) for it in marks if it.says == "absent"]
             yield self._keyframe(frame, masks, absent, [self._place(it) for it in marks if it.says == "other"])
 
+    def pins(self, number: int) -> list[Pin]:
+        """The marks of one episode."""
+        return [self._pin(mark) for marks in self._moments for mark in marks if mark.episode == number]
+
     def tracked(self, numbers: list[int], student: Student, cast: Cast) -> Iterator[tuple[int, Frames, Tracks]]:
         """An episode that begins with the frame that ended the one before goes on with its names."""
         last_frame, last = np.zeros(0), Tracks([], [{}], set())
         for number in numbers:
             frames = self.dataset.episode(number).frames
             found = self._instances(frames, student, cast)
-            pins = [self._pin(mark) for marks in self._moments for mark in marks if mark.episode == number]
-            tracks = track(found, pins, cast, last if np.array_equal(last_frame, frames[0]) else None)
+            tracks = track(found, self.pins(number), cast, last if np.array_equal(last_frame, frames[0]) else None)
             yield number, frames, tracks
             last_frame, last = frames[-1], tracks
 

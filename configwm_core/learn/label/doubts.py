@@ -9,6 +9,7 @@ from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset
 from configwm_core.files import write_text
 from configwm_core.learn.label.instances import Cast
+from configwm_core.learn.label.naming import Pin
 from configwm_core.learn.label.tracking import Tracks
 from configwm_core.settings import Settings, load_versioned
 
@@ -33,16 +34,34 @@ class Doubts(Settings):
 
 
 def load_doubts(dataset: Dataset) -> list[Doubt]:
-    path = dataset.labels_folder / FILE
-    return list(load_versioned(Doubts, path, FORMAT_VERSION).doubts) if path.exists() else []
+    """Without those on episodes that were deleted."""
+    path, numbers = dataset.labels_folder / FILE, set(dataset.numbers())
+    doubts = load_versioned(Doubts, path, FORMAT_VERSION).doubts if path.exists() else ()
+    return [doubt for doubt in doubts if doubt.episode in numbers]
 
 
 def save_doubts(folder: Path, doubts: Sequence[Doubt]) -> None:
     write_text(folder / FILE, Doubts(doubts=tuple(doubts)).model_dump_json(indent=1))
 
 
-def signs(tracks: Tracks, cast: Cast) -> Iterator[tuple[int, Array, str]]:
-    """A part, the frames in which something is odd about it, and what."""
+def signs(tracks: Tracks, cast: Cast, pins: Sequence[Pin] = ()) -> Iterator[tuple[int, Array, str]]:
+    """A part, the frames in which something is odd about it, and what. A mark on one of those frames answers it."""
+    for part, frames, what in _oddities(tracks, cast):
+        if not any(pin.part == part and pin.frame in frames for pin in pins):
+            yield part, frames, what
+    for part in range(len(cast.groups)):
+        if missed := [pin.frame for pin in pins if pin.part == part and _is_missed(pin, tracks, cast)]:
+            yield part, np.array(missed), "has no mask where it is marked"
+
+
+def _is_missed(pin: Pin, tracks: Tracks, cast: Cast) -> bool:
+    if not pin.is_there:
+        return False
+    instance, side = tracks.named[pin.frame].get(pin.part), cast.sides[cast.groups == cast.groups[pin.part]].mean()
+    return instance is None or np.hypot(*(instance.centre - pin.place)) > side
+
+
+def _oddities(tracks: Tracks, cast: Cast) -> Iterator[tuple[int, Array, str]]:
     for part in range(len(cast.groups)):
         for what, frames in {
             "covers two things": _doubled(tracks, part, cast),

@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt
 
 from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset, Labels
+from configwm_core.errors import InputError
 from configwm_core.learn.label.camera import CameraLabeller
 from configwm_core.learn.label.collage import Collages
 from configwm_core.learn.label.doubts import Doubt, save_doubts, signs
@@ -47,32 +48,39 @@ def label(dataset: Dataset, marks: Marks, settings: LabelSettings, outliner: Out
     check(dataset, marks)
     outliner = outliner or Outliner(dataset, settings.segmenter)
     cameras = [CameraLabeller(view, marks, outliner) for view in dataset.by_camera().values()]
+    keyframes = [list(camera.marked_keyframes()) for camera in cameras]
+    for part, name in enumerate(marks.parts):
+        if not any(part in key.masks for key in chain(*keyframes)):
+            raise InputError(f"the {name} is too small where it is marked, or under other marks: mark it elsewhere too")
     marks.save(dataset.folder)
-    student, casts = _learn(cameras, len(marks.parts), settings)
+    student, casts = _learn(cameras, keyframes, len(marks.parts), settings)
     doubts: list[Doubt] = []
     with dataset.relabelling() as draft:
         for camera, cast in zip(cameras, casts, strict=True):
             view, numbers = camera.dataset, dataset.numbers()
             for number, _, tracks in progress(camera.tracked(numbers, student, cast), "labelling", len(numbers)):
                 view.draft_labels(draft, number, Labels(camera.masks(tracks), marks.objects))
-                doubts += _doubts(view.view, number, tracks, cast, marks)
+                doubts += _doubts(camera, number, tracks, cast, marks.parts)
         save_doubts(draft, doubts)
     sheets = [contact_sheet(camera.dataset, marks.parts, doubts) for camera in cameras]
     return Labelled(len(dataset.numbers()), doubts, sheets[0])
 
 
-def _learn(cameras: Sequence[CameraLabeller], parts: int, settings: LabelSettings) -> tuple[Student, list[Cast]]:
-    """The first keyframes come from the marked episodes, where it is known which thing is which."""
+def _learn(
+    cameras: Sequence[CameraLabeller], keyframes: list[list[Keyframe]], parts: int, settings: LabelSettings
+) -> tuple[Student, list[Cast]]:
+    """Each camera's `keyframes` grow: first from the marked episodes, where it is known which thing is which."""
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
-    keyframes = [list(camera.marked_keyframes()) for camera in cameras]
     palette, student = Palette([*chain(*keyframes)], parts), Student(parts)
     groups = palette.groups()
     for is_first in (True, False):
         student.learn(Collages([*chain(*keyframes)], groups), settings.steps // 6, settings.seed)
+        if not (count := (settings.keyframes + is_first) // 2):
+            continue
         for camera, own in zip(cameras, keyframes, strict=True):
             numbers = _sample(camera.dataset, camera.marked_episodes if is_first else camera.dataset.numbers(), rng)
-            own += _keyframes(camera, numbers, student, _cast(own, keyframes, groups), palette, settings.keyframes // 2)
+            own += _keyframes(camera, numbers, student, _cast(own, keyframes, groups), palette, count)
     student.learn(Collages([*chain(*keyframes)], groups), settings.steps * 2 // 3, settings.seed)
     return student, [_cast(own, keyframes, groups) for own in keyframes]
 
@@ -122,11 +130,8 @@ def _keyframes(
     return keyframes
 
 
-def _doubts(camera: str, number: int, tracks: Tracks, cast: Cast, marks: Marks) -> Iterator[Doubt]:
-    """Those that no mark has answered."""
-    answered = {(mark.name, mark.frame) for mark in marks.marks if (mark.camera, mark.episode) == (camera, number)}
-    for part, frames, what in signs(tracks, cast):
-        name, frame = marks.parts[part], int(frames[len(frames) // 2])
-        if not any((name, it) in answered for it in frames):
-            reason = f"the {name} {what} in {len(frames)} of {len(tracks.named)} frames, such as {number}:{frame}"
-            yield Doubt(camera=camera, episode=number, frame=frame, name=name, reason=reason)
+def _doubts(camera: CameraLabeller, number: int, tracks: Tracks, cast: Cast, parts: Sequence[str]) -> Iterator[Doubt]:
+    for part, frames, what in signs(tracks, cast, camera.pins(number)):
+        name, frame = parts[part], int(frames[len(frames) // 2])
+        reason = f"the {name} {what} in {len(frames)} of {len(tracks.named)} frames, such as {number}:{frame}"
+        yield Doubt(camera=camera.dataset.view, episode=number, frame=frame, name=name, reason=reason)

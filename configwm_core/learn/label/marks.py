@@ -1,5 +1,6 @@
 """What the user pointed at. It is kept in the dataset, so that new episodes need no new clicks."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -45,7 +46,7 @@ class Mark(Settings):
     @classmethod
     def parse(cls, text: str, moment: Moment) -> "Mark":
         """From `NAME=X,Y`, `NAME=not X,Y` or `NAME=absent`."""
-        name, _, place = text.partition("=")
+        name, _, place = text.rpartition("=")
         words = place.lower().replace(",", " ").split()
         says = {"absent": "absent", "not": "other"}.get(words[0] if words else "", "here")
         values = {"name": name, "at": words if says == "here" else words[1:], "says": says}
@@ -54,6 +55,10 @@ class Mark(Settings):
     @property
     def moment(self) -> Moment:
         return self.camera, self.episode, self.frame
+
+    @property
+    def where(self) -> str:
+        return f"frame {self.episode}:{self.frame}" + f" of '{self.camera}'" * bool(self.camera)
 
 
 class Marks(Settings):
@@ -90,12 +95,19 @@ def tidy_name(name: str) -> str:
     return " ".join(name.lower().split())
 
 
-def stored_marks(dataset: Dataset) -> Marks:
-    """Without those on episodes that were deleted."""
-    stored, numbers = Marks.load(dataset.folder), dataset.numbers()
-    if not stored.marks and any(map(dataset.is_labelled, numbers)):
+def require_own_masks(dataset: Dataset) -> None:
+    """Masks that no marks led to, such as a simulator's, could not be made again."""
+    if not (dataset.folder / "marks.json").exists() and any(map(dataset.is_labelled, dataset.numbers())):
         raise InputError(f"{dataset.folder} has masks already: to replace them, delete its labels folder first")
-    return Marks(marks=tuple(mark for mark in stored.marks if mark.episode in numbers))
+
+
+def without_deleted(dataset: Dataset, marks: Marks) -> Marks:
+    """Leave out the marks on episodes that were deleted, with a warning."""
+    numbers = set(dataset.numbers())
+    for number in sorted({mark.episode for mark in marks.marks} - numbers):
+        names = ", ".join(dict.fromkeys(mark.name for mark in marks.marks if mark.episode == number))
+        logging.getLogger(__name__).warning("Episode %d is gone, so its marks are left out: %s.", number, names)
+    return Marks(marks=tuple(mark for mark in marks.marks if mark.episode in numbers))
 
 
 def parse_moment(dataset: Dataset, frame: str | None, camera: str | None) -> Moment:
@@ -127,11 +139,15 @@ def check(dataset: Dataset, marks: Marks) -> None:
         raise InputError("name at least one object, such as --object 'red block'")
     if len(marks.parts) > MAX_NAMES:
         raise InputError(f"{len(marks.parts)} things are marked, and the limit is {MAX_NAMES}")
+    if unplaced := [mark.name for mark in marks.marks if mark.name not in marks.parts]:
+        raise InputError(f"nothing shows where the {unplaced[0]} is: mark it in some frame, or check its spelling")
+    check_places(dataset, marks.marks)
+
+
+def check_places(dataset: Dataset, marks: Iterable[Mark]) -> None:
     numbers = dataset.numbers()
     shapes: dict[tuple[str, int], tuple[int, ...]] = {}
-    for mark in marks.marks:
-        if mark.name not in marks.parts:
-            raise InputError(f"nothing shows where the {mark.name} is: mark it in some frame, or check its spelling")
+    for mark in marks:
         if mark.episode in numbers and (mark.camera, mark.episode) not in shapes:
             shapes[mark.camera, mark.episode] = Dataset(dataset.folder, mark.camera).episode(mark.episode).frames.shape
         count, height, width, _ = shapes.get((mark.camera, mark.episode), (0, 0, 0, 0))

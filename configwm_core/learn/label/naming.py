@@ -20,6 +20,8 @@ LOOKS = 0.3  # the most that looks count for in an episode, so that they decide 
 PINNED = 1e3
 SPREAD, SPREAD_A_FRAME, MAX_SPREAD = 0.7, 0.1, 1.3  # sides, round the place where a thing was last seen
 LINKS = 6  # that are tried from the end of each tracklet
+MAX_CHOICES = 1200  # tracklets times names in one programme, whose time grows much faster than its size
+MAX_SOLVE_S = 20.0
 
 
 class Pin(NamedTuple):
@@ -43,13 +45,29 @@ class Tracklet:
 
 
 def name_tracklets(tracklets: Sequence[Tracklet], pins: Sequence[Pin], parts: list[int], cast: Cast) -> None:
-    """Set the `part` of those that are one of `parts`."""
+    """Set the `part` of those that are one of `parts`. They are in the order of their starts.
+
+    Too many for one programme are named in overlapping batches, in which each name goes on from its last tracklet.
+    """
     if not tracklets:
         return
     side = cast.sides[parts].mean()
     gains = _gains(tracklets, parts, cast)
     for pin in pins:
         gains[parts.index(pin.part), _pinned(tracklets, pin, side)] = PINNED if pin.is_there else -PINNED
+    step = MAX_CHOICES // len(parts) // 2
+    for start in range(0, max(len(tracklets) - step, 1), step):
+        last = {parts.index(it.part): index for index, it in enumerate(tracklets[:start]) if it.part is not None}
+        gains[list(last), list(last.values())] = PINNED
+        fresh = range(len(tracklets))[start : start + 2 * step]
+        batch = [*last.values(), *fresh]
+        is_taken = _best_chains([tracklets[index] for index in batch], gains[:, batch], side)
+        for index, takers in zip(fresh, is_taken.T[len(last) :], strict=True):
+            tracklets[index].part = parts[takers.argmax()] if takers.any() else None
+
+
+def _best_chains(tracklets: Sequence[Tracklet], gains: Array, side: float) -> Array:
+    """Whether each part takes each tracklet, in the shape of `gains`."""
     spans = np.array([(it.frames[0], it.frames[-1]) for it in tracklets])
     sources, targets, nearness = _links(tracklets, spans, side)
 
@@ -62,16 +80,16 @@ def name_tracklets(tracklets: Sequence[Tracklet], pins: Sequence[Pin], parts: li
     leaving, arriving = (
         sparse.csr_array((np.ones(len(links)), (ends, count + links)), taken.shape) for ends in (sources, targets)
     )
-    each_part = sparse.eye(len(parts))
+    each_part = sparse.eye(len(gains))
     constraints = [
         LinearConstraint(sparse.kron(each_part, one_at_a_time), ub=1),
         LinearConstraint(sparse.kron(each_part, sparse.vstack([leaving - taken, arriving - taken])), ub=0),
-        LinearConstraint(sparse.hstack([taken] * len(parts)), ub=1),
+        LinearConstraint(sparse.hstack([taken] * len(gains)), ub=1),
     ]
-    worth = np.hstack([gains - ENTRY, np.tile(ENTRY * nearness, (len(parts), 1))])
-    best = milp(-worth.ravel(), integrality=1, bounds=Bounds(0, 1), constraints=constraints, options={"mip_rel_gap": 0})
-    for part, index in np.argwhere(best.x.reshape(worth.shape)[:, :count] > 0.5):
-        tracklets[index].part = parts[part]
+    worth = np.hstack([gains - ENTRY, np.tile(ENTRY * nearness, (len(gains), 1))])
+    options = {"mip_rel_gap": 0, "time_limit": MAX_SOLVE_S}
+    best = milp(-worth.ravel(), integrality=1, bounds=Bounds(0, 1), constraints=constraints, options=options)
+    return np.zeros(gains.shape, bool) if best.x is None else best.x.reshape(worth.shape)[:, :count] > 0.5
 
 
 def _gains(tracklets: Sequence[Tracklet], parts: list[int], cast: Cast) -> Array:

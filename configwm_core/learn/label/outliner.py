@@ -42,7 +42,8 @@ class Outliner:
                 raise _missed(mark)
             for other in placed[: placed.index(mark)]:
                 if mark.says == other.says == "here" and overlap(mask, masks[other]) > SAME_THING:
-                    raise InputError(f"the {mark.name} and the {other.name} are marked on one thing: move one mark")
+                    both = f"the {mark.name} and the {other.name}"
+                    raise InputError(f"{both} are marked on one thing in {mark.where}: move one mark")
         return masks
 
     def _box(self, frame: Image, mark: Mark, placed: Sequence[Mark]) -> Array:
@@ -84,4 +85,4 @@ def _piece_at(mask: Array, point: Sequence[float]) -> Array:
 
 
 def _missed(mark: Mark) -> InputError:
-    return InputError(f"found no {mark.name} where you pointed: aim at its middle, or give a box round it")
+    return InputError(f"found no {mark.name} at its mark in {mark.where}: aim at its middle, or give a box round it")

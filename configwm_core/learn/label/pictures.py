@@ -1,5 +1,6 @@
 """A contact sheet of a dataset's masks."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from matplotlib.patches import Patch
 
 from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset
-from configwm_core.files import whole_file
+from configwm_core.files import write_png
 from configwm_core.learn.label.doubts import Doubt
 from configwm_core.learn.label.window import corners_round
 
@@ -55,8 +56,9 @@ def draw_sheet(dataset: Dataset, parts: Sequence[str], picks: Sequence[tuple[int
     patches = [Patch(color=colour) for colour in colours]
     for text in figure.legend(patches, parts, loc="outside lower center", ncols=5, facecolor="0.8").get_texts():
         text.set_parse_math(False)
-    with whole_file(path) as partial:
-        figure.savefig(partial, format="png")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        write_png(path, figure)
 
 
 def _outlines(mask: Array, size: Array) -> list[Array]:

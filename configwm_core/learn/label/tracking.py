@@ -30,10 +30,12 @@ def track(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], cast: Cast, 
     """`found` holds each frame's instances. Names go on from the tracks `before`, which end with its first frame."""
     tracklets, guessed = [], set[int]()
     pinned = {pin.part for pin in pins if pin.is_there}
-    if before and not any(pin.frame == 0 for pin in pins):
-        found = [list(before.named[-1].values()), *found[1:]]
-        pins = [*pins, *(Pin(0, part, it.centre, True) for part, it in before.named[-1].items())]
-        pinned |= before.named[-1].keys() - before.guessed
+    if before:
+        marked = {cast.groups[pin.part] for pin in pins if pin.frame == 0}  # colours whose names start anew
+        carried = {part: it for part, it in before.named[-1].items() if it.group not in marked}
+        found = [[*carried.values(), *(it for it in found[0] if it.group in marked)], *found[1:]]
+        pins = [*pins, *(Pin(0, part, it.centre, True) for part, it in carried.items())]
+        pinned |= carried.keys() - before.guessed
     for group in np.unique(cast.groups):
         parts = np.flatnonzero(cast.groups == group).tolist()
         own_pins = [pin for pin in pins if pin.part in parts]
