@@ -94,7 +94,7 @@ def _clusters(votes: Array, cover: Array, side: float) -> list[Array]:
     density = 4 * (distances < APART / 2) @ mass
     peaks: list[int] = []
     is_peak = (density >= ((distances < APART) * density).max(1)) & (density > LEAST_AREA * side**2)
-    for peak in sorted(np.flatnonzero(is_peak), key=lambda peak: -density[peak]):
+    for peak in sorted(np.flatnonzero(is_peak).tolist(), key=lambda peak: -density[peak]):
         # The edge between two touching things votes weakly for a place between them.
         room = np.where(density[peak] < WEAK * density[peaks], 2 * APART, APART)
         if (distances[peak, peaks] >= room).all():
