@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from configwm_core.learn.label import naming
+from configwm_core.learn.label.cast import Cast
 from configwm_core.learn.label.doubts import signs
-from configwm_core.learn.label.instances import Cast, Instance, find_instances
+from configwm_core.learn.label.instances import Instance, find_instances
+from configwm_core.learn.label.keyframe import Keyframe
 from configwm_core.learn.label.naming import Pin
 from configwm_core.learn.label.tracking import track
 
@@ -16,7 +18,7 @@ SQUARE = np.argwhere(np.ones((SIDE // 2, SIDE // 2))) - SIDE // 4
 
 
 def cast(count):
-    return Cast(np.zeros(count, int), np.full(count, SIDE))
+    return Cast(np.zeros(count, int), np.full(count, SIDE), np.tile([0, 0, np.log(SIDE**2)], (count, 1)))
 
 
 def thing(*centres, count=2):
@@ -57,6 +59,24 @@ def test_twins_that_touch_are_split_and_part_with_their_own_names():
     tracks = track(found, pins(*pairs[0]), cast(2))
     for part in range(2):
         np.testing.assert_allclose(places(tracks, part), np.array(pairs)[:, part], atol=1.5)
+
+
+def test_twins_that_are_pushed_together_out_of_sight_are_split():
+    found = [[thing((50, 50)), thing((80, 50))]] * 5 + [[thing((50, 50))]] * 5 + [[thing((50, 50), (66, 50))]] * 10
+    tracks = track(found, pins((50, 50), (80, 50)), cast(2))
+    np.testing.assert_allclose([places(tracks, part)[-1] for part in range(2)], [(50, 50), (66, 50)], atol=1.5)
+
+
+def test_a_things_area_follows_the_perspective_and_not_its_hidden_or_merged_masks():
+    def keyframe(row, share=1):
+        mask, side = np.zeros((200, 100), np.float32), round(8 * 2 ** (row / 100))
+        half = round(share * side / 2)
+        mask[row - side // 2 :][:side, 50 - half : 50 + half] = 1
+        return Keyframe(np.zeros((200, 100, 3), np.uint8), {0: mask})
+
+    keyframes = [*map(keyframe, range(20, 181, 16)), keyframe(30, 2), keyframe(170, 0.3)]
+    fitted = Cast.of(keyframes, [keyframes], np.zeros(1, int))
+    assert [fitted.areas((50, row))[0] for row in (50, 150)] == pytest.approx([128, 512], rel=0.15)
 
 
 def test_a_mask_that_takes_in_an_unmarked_twin_is_doubted():
@@ -107,7 +127,7 @@ def test_a_mask_that_slid_off_its_thing_ends_at_not_here():
 
 
 def test_a_mark_on_another_colour_does_not_stop_the_names_from_going_on():
-    three = Cast(np.array([0, 0, 1]), np.full(3, SIDE))
+    three = replace(cast(3), groups=np.array([0, 0, 1]))
     spots = [(50, 50), (120, 50), (90, 120)]
     frame = [replace(thing(at, count=3), group=group) for at, group in zip(spots, three.groups, strict=True)]
     for twins in (spots[:2], spots[1::-1]):

@@ -8,7 +8,8 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 from configwm_core.data.dataset import Dataset
 from configwm_core.data.jpegs import Frames
-from configwm_core.learn.label.instances import Cast, Instance, find_instances
+from configwm_core.learn.label.cast import Cast
+from configwm_core.learn.label.instances import Instance, find_instances
 from configwm_core.learn.label.keyframe import Keyframe
 from configwm_core.learn.label.marks import Mark, Marks
 from configwm_core.learn.label.naming import Pin

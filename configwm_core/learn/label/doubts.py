@@ -8,7 +8,7 @@ import numpy as np
 from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset
 from configwm_core.files import write_text
-from configwm_core.learn.label.instances import Cast
+from configwm_core.learn.label.cast import Cast
 from configwm_core.learn.label.naming import Pin
 from configwm_core.learn.label.tracking import Tracks
 from configwm_core.settings import Settings, load_versioned
@@ -93,7 +93,7 @@ def _doubled(tracks: Tracks, part: int, cast: Cast) -> Array:
                 if piece.area > 0.5 * cast.sides[part] ** 2
             ]
             is_merged |= len(pieces) > 1 and whole.area > 1.3 * max(pieces)
-        is_large = [it.area > (1.2 if is_merged else 3) * cast.sides[part] ** 2 for it in tracklet.instances]
+        is_large = [it.area > (1.3 if is_merged else 2.5) * cast.areas(it.centre)[part] for it in tracklet.instances]
         frames += np.array(tracklet.frames)[is_large].tolist()
     return np.sort(frames)
 

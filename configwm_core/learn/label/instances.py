@@ -7,19 +7,12 @@ import cv2
 import numpy as np
 
 from configwm_core.arrays import Array
+from configwm_core.learn.label.cast import Cast
 
 FAINT, SURE = 0.1, 0.6  # shares: of the palest edge, and of the best pixel of a thing
 LEAST_AREA = 0.08  # of its usual area
 APART = 0.45  # sides between the centres of two things
 WEAK = 0.3  # of a neighbour's votes
-
-
-@dataclass(frozen=True)
-class Cast:
-    """The parts that were marked."""
-
-    groups: Array  # (P,) equal for parts of one colour
-    sides: Array  # (P,) the root of each one's usual area, in the pixels of the window's picture
 
 
 @dataclass(frozen=True)
@@ -41,16 +34,17 @@ class Instance:
         return mask
 
     def split(self, centres: Array) -> list["Instance"]:
-        """As several things, which were lately at `centres` (K, 2): one step of k-means, after their common motion."""
+        """As several things, which were lately at `centres` (K, 2): by k-means, after their common motion."""
         pixels = 2 * self.cells + 1
-        centres = centres + self.cover @ pixels / self.cover.sum() - centres.mean(0)
-        nearest = np.linalg.norm(pixels[:, None] - centres, axis=2).argmin(1)
-        pieces = []
-        for own in (nearest == index for index in np.unique(nearest)):
-            cover = self.cover[own]
-            centre = cover @ pixels[own] / cover.sum()
-            pieces.append(replace(self, cells=self.cells[own], cover=cover, centre=centre))
-        return pieces
+        centres = centres + np.average(pixels, 0, self.cover) - centres.mean(0)
+        for _ in range(3):
+            nearest = np.linalg.norm(pixels[:, None] - centres, axis=2).argmin(1)
+            pieces = [nearest == index for index in np.unique(nearest)]
+            centres = np.array([np.average(pixels[own], 0, self.cover[own]) for own in pieces])
+        return [
+            replace(self, cells=self.cells[own], cover=self.cover[own], centre=centre)
+            for own, centre in zip(pieces, centres, strict=True)
+        ]
 
 
 def find_instances(shares: Array, offsets: Array, cast: Cast) -> list[Instance]:

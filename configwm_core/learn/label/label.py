@@ -1,6 +1,6 @@
 """Marks teach a small network. It follows the things, SAM outlines them in more frames, and it learns again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -13,9 +13,9 @@ from configwm_core.arrays import Array
 from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.errors import InputError
 from configwm_core.learn.label.camera import CameraLabeller
+from configwm_core.learn.label.cast import Cast
 from configwm_core.learn.label.collage import Collages
 from configwm_core.learn.label.doubts import Doubt, save_doubts, signs
-from configwm_core.learn.label.instances import Cast
 from configwm_core.learn.label.keyframe import Keyframe
 from configwm_core.learn.label.marks import Marks, check
 from configwm_core.learn.label.outliner import Outliner
@@ -80,19 +80,9 @@ def _learn(
             continue
         for camera, own in zip(cameras, keyframes, strict=True):
             numbers = _sample(camera.dataset, camera.marked_episodes if is_first else camera.dataset.numbers(), rng)
-            own += _keyframes(camera, numbers, student, _cast(own, keyframes, groups), palette, count)
+            own += _keyframes(camera, numbers, student, Cast.of(own, keyframes, groups), palette, count)
     student.learn(Collages([*chain(*keyframes)], groups), settings.steps * 2 // 3, settings.seed)
-    return student, [_cast(own, keyframes, groups) for own in keyframes]
-
-
-def _cast(own: Sequence[Keyframe], cameras: Sequence[Sequence[Keyframe]], groups: Array) -> Cast:
-    """A part that a camera's `own` keyframes lack is taken to be as large as in the other cameras."""
-
-    def areas(keyframes: Iterable[Keyframe], part: int) -> list[float]:
-        return [key.masks[part].sum() for key in keyframes if part in key.masks]
-
-    usual = [np.median(areas(own, part) or areas(chain(*cameras), part)) for part in range(len(groups))]
-    return Cast(groups, np.sqrt(usual))
+    return student, [Cast.of(own, keyframes, groups) for own in keyframes]
 
 
 def _sample(dataset: Dataset, numbers: list[int], rng: np.random.Generator) -> list[int]:

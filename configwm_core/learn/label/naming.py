@@ -13,7 +13,8 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from configwm_core.arrays import Array
-from configwm_core.learn.label.instances import Cast, Instance
+from configwm_core.learn.label.cast import Cast
+from configwm_core.learn.label.instances import Instance
 
 ENTRY = 1.0  # the cost of turning up in a new place
 LOOKS = 0.3  # the most that looks count for in an episode, so that they decide only where places cannot

@@ -4,18 +4,21 @@ Things in neighbouring frames are joined into tracklets where there is little do
 together, from the marks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from configwm_core.arrays import Array
-from configwm_core.learn.label.instances import Cast, Instance
+from configwm_core.learn.label.cast import Cast
+from configwm_core.learn.label.instances import Instance
 from configwm_core.learn.label.naming import Pin, Tracklet, name_tracklets
 
 MAX_STEP = 1.2  # sides that a thing moves between two frames of a tracklet
 UNRELATED = 2.0  # sides, past which one distance is as bad as another
+SLIVER, MERGED = 0.15, 1.25  # times the area that the largest thing of its colour would have in that place
 MAX_GROWTH = 1.4  # of its area, between two frames
 
 
@@ -40,7 +43,7 @@ def track(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], cast: Cast, 
         parts = np.flatnonzero(cast.groups == group).tolist()
         own_pins = [pin for pin in pins if pin.part in parts]
         instances = [[it for it in frame if it.group == group] for frame in found]
-        own = link(instances, own_pins, cast.sides[parts].mean(), len(parts))
+        own = link(parted(instances, parts, cast), own_pins, cast.sides[parts].mean())
         name_tracklets(own, own_pins, parts, cast)
         tracklets += own
         guessed |= free if len(free := set(parts) - pinned) > 1 else set()
@@ -52,19 +55,17 @@ def track(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], cast: Cast, 
     return Tracks(tracklets, named, guessed)
 
 
-def link(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], side: float, count: int) -> list[Tracklet]:
+def link(found: Iterable[Sequence[Instance]], pins: Sequence[Pin], side: float) -> list[Tracklet]:
     """Join each frame's instances to the last frame's, by the least sum of squared distances.
 
-    Squares matter when one twin shoves the other out of its place.
-    There are `count` things of this colour, whose usual area is `side` squared.
+    Squares matter when one twin shoves the other out of its place. Their usual area is `side` squared.
     """
     tracklets: list[Tracklet] = []
     live: list[Tracklet] = []
     for frame, instances in enumerate(found):
         live = [tracklet for tracklet in live if not _is_cut(tracklet, frame, pins)]
         last = [tracklet.instances[-1] for tracklet in live]
-        instances = _parted(instances, last, side) if 0 < len(instances) < min(len(last), count) else instances
-        distances = np.linalg.norm(_centres(instances)[:, None] - _centres(last), axis=2) / side
+        distances = cdist(_centres(instances), _centres(last)) / side
         going_on = [Tracklet(frame) for _ in instances]
         for new, old in zip(*linear_sum_assignment(np.minimum(distances, UNRELATED) ** 2), strict=True):
             if distances[new, old] < MAX_STEP and 1 / MAX_GROWTH < instances[new].area / last[old].area < MAX_GROWTH:
@@ -76,16 +77,27 @@ def link(found: Sequence[Sequence[Instance]], pins: Sequence[Pin], side: float, 
     return tracklets
 
 
-def _parted(instances: Sequence[Instance], last: Sequence[Instance], side: float) -> list[Instance]:
-    """Twins that touch can pass for one thing. One that has taken the place and the area of several is split."""
-    nearest = np.linalg.norm(_centres(last)[:, None] - _centres(instances), axis=2).argmin(1)
-    parted = []
-    for index, whole in enumerate(instances):
-        near = (it for it, own in zip(last, nearest == index, strict=True) if own)
-        former = [it for it in near if np.hypot(*(it.centre - whole.centre)) < whole.area**0.5]
-        is_merged = len(former) > 1 and whole.area > max(side**2, 0.8 * sum(it.area for it in former))
-        parted += whole.split(_centres(former)) if is_merged else [whole]
-    return parted
+def parted(found: Sequence[Sequence[Instance]], parts: list[int], cast: Cast) -> Iterator[list[Instance]]:
+    """Twins that touch can pass for one thing. One that is too large, where several were last seen, is split."""
+
+    def share(instance: Instance) -> float:
+        return instance.area / cast.areas(instance.centre)[parts].max()
+
+    last_seen = np.zeros((0, 2))  # a place for each of the `parts`, in any order
+    for instances in found:
+        things = [it for it in instances if share(it) > SLIVER]
+        if 0 < len(things) < len(last_seen):
+            distances, pieces = cdist(last_seen, _centres(things)), []
+            for index, whole in enumerate(things):
+                is_former = (distances.argmin(1) == index) & (distances[:, index] < UNRELATED * whole.area**0.5)
+                is_merged = is_former.sum() > 1 and share(whole) > MERGED
+                pieces += whole.split(last_seen[is_former]) if is_merged else [whole]
+            things = pieces
+        centres = _centres(things)
+        new, old = linear_sum_assignment(cdist(centres, last_seen))
+        last_seen[old] = centres[new]
+        last_seen = np.vstack([last_seen, np.delete(centres, new, 0)])[: len(parts)]
+        yield things + [it for it in instances if share(it) <= SLIVER]
 
 
 def _is_cut(tracklet: Tracklet, frame: int, pins: Sequence[Pin]) -> bool:
