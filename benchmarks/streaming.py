@@ -1,9 +1,9 @@
-"""Time and peak memory of import and training, for the tutorial's amount of data and for ten times as much.
+"""Time and peak memory of import, label and train, for the tutorial's amount of data and for ten times as much.
 
     python benchmarks/streaming.py [--minutes 20]
 
-The recording is one bag of 640x480 JPEG frames at 17 Hz, the worst case for memory. Its masks are written directly,
-and training takes a few steps only, since more steps need no more memory. It needs about 20 GB of temporary disk.
+The recording is one bag of 640x480 JPEG frames at 17 Hz, the worst case for memory. Training takes a few steps only,
+since more steps need no more memory. It needs about 20 GB of temporary disk.
 """
 
 import resource
@@ -21,37 +21,35 @@ import psutil
 import typer
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from configwm_core.data.dataset import Dataset, Labels
 from configwm_core.data.recording import COMPRESSED, type_store
 
 TWIST = "geometry_msgs/msg/Twist"
+LOOP = 1009  # frames
+MARKS = "--robot=320,330", "--object=red bar=220,150", "--object=blue bar=420,150"
 SETTINGS = "{encoder: {steps: 5}, dynamics: {steps: 5}, proposal: {steps: 5}, practice: {steps: 5}}"
+
+
+def scene(table: np.ndarray, phase: float) -> tuple[np.ndarray, np.ndarray]:
+    """A JPEG of a round robot and two bars that spin, at a `phase` of their loop; and the robot's velocity."""
+    picture, angles = table.copy(), 2 * np.pi * phase * np.array([3, 5])
+    for x, colour in ((220, (40, 40, 200)), (420, (200, 60, 40))):
+        cv2.ellipse(picture, (x, 150 + int(60 * np.sin(angles[0]))), (50, 18), 720 * phase, 0, 360, colour, -1)
+    cv2.circle(picture, ((200, 100) * np.sin(angles) + np.array([320, 330])).astype(int), 22, (30, 30, 30), -1)
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], (1, 5 / 6) * np.cos(angles)
 
 
 def write_bag(path: Path, minutes: float) -> None:
     store, rng = type_store(), np.random.default_rng(0)
     types = {name.rpartition("/")[2]: kind for name, kind in store.types.items()}
-    scenes = [cv2.resize(rng.integers(256, size=(24, 32, 3), dtype=np.uint8), (640, 480)) for _ in range(50)]
-    jpegs = cycle([cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, 50])[1] for scene in scenes])
+    table = cv2.resize(rng.integers(130, 200, size=(96, 128, 3), dtype=np.uint8), (640, 480))
+    moments = cycle(scene(table, frame / LOOP) for frame in range(LOOP))
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         camera, base = (bag.add_connection(*it, typestore=store) for it in (("/image", COMPRESSED), ("/base", TWIST)))
-        for at in range(0, int(60e9 * minutes), 10**9 // 17):
-            frame = types["CompressedImage"](types["Header"](types["Time"](0, 0), ""), "jpeg", next(jpegs))
-            twist = types["Twist"](types["Vector3"](*rng.uniform(-1, 1, 2), 0), types["Vector3"](0, 0, 0))
+        for at, (jpeg, velocity) in zip(range(0, int(60e9 * minutes), 10**9 // 17), moments, strict=False):
+            frame = types["CompressedImage"](types["Header"](types["Time"](0, 0), ""), "jpeg", jpeg)
+            twist = types["Twist"](types["Vector3"](*velocity, 0), types["Vector3"](0, 0, 0))
             bag.write(camera, at, store.serialize_cdr(frame, COMPRESSED))
             bag.write(base, at, store.serialize_cdr(twist, TWIST))
-
-
-def write_masks(dataset: Dataset) -> None:
-    """A round robot that follows the actions, and two bars that spin near the middle."""
-    for number in dataset.numbers():
-        places = 48 + np.cumsum(np.vstack([[0, 0], dataset.actions(number)]), 0) / 2
-        masks = np.zeros((len(places), 3, 96, 96), np.uint8)
-        for step, (robot, *bars) in enumerate(masks):
-            cv2.circle(robot, places[step].round().astype(int).tolist(), 4, 255, -1)
-            for bar, x in zip(bars, (36, 60), strict=True):
-                cv2.ellipse(bar, (x, 40 + step % 16), (9, 3), 3 * step, 0, 360, 255, -1)
-        dataset.write_labels(number, Labels(masks, ("red bar", "blue bar")))
 
 
 def cost(*words: object) -> tuple[float, float]:
@@ -73,11 +71,13 @@ def main(minutes: float = 20) -> None:
         with TemporaryDirectory() as name:
             bag, data, model, config = (Path(name, part) for part in ("bag", "data", "model", "config.yaml"))
             write_bag(bag, length)
-            print("{:g} minutes: import {:.0f} s, {:.2f} GB".format(length, *cost("import", bag, "--out", data)))
-            write_masks(Dataset(data))
             config.write_text(SETTINGS)
-            trained = cost("train", data, "--out", model, "--config", config)
-            print("{:g} minutes: train {:.0f} s, {:.2f} GB".format(length, *trained))
+            for words in (
+                ("import", bag, "--out", data),
+                ("label", data, *MARKS),
+                ("train", data, "--out", model, "--config", config),
+            ):
+                print("{:g} minutes: {} {:.0f} s, {:.2f} GB".format(length, words[0], *cost(*words)), flush=True)
 
 
 if __name__ == "__main__":

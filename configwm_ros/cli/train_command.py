@@ -34,4 +34,4 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     figures = [f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name not in SENTENCES]
     problems = [f"Problem: {problem}." for problem in report["problems"]]
     advice = [f"Advice: {advice}." for advice in report.get("advice", ())]
-    return "\n".join([f"{outcome}. On held-out data:", *figures, *problems, *advice])
+    return "\n".join([f"{outcome}. Its checks:", *figures, *problems, *advice])
