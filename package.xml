@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>configwm_ros</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>A language-configured world model that plans for a robot.</description>
   <maintainer email="maintainers@example.invalid">The configwm_ros project</maintainer>
   <license>Apache-2.0</license>

@@ -41,7 +41,7 @@ TEST = ["hypothesis", "import-linter", "mypy", "playwright", "psutil", "py_trees
 
 setup(
     name=PACKAGE,
-    version="0.4.0",
+    version="0.5.0",
     description="A language-configured world model that plans for a robot, in ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
