@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from configwm_core.arrays import Array, Image
-from configwm_core.data.compositor import Compositor
+from configwm_core.data.compositor import Compositor, Scene
 from configwm_core.learn.compact.encoder import Encoder
 from configwm_core.learn.compact.examples import Examples
 from configwm_core.learn.compact.settings import CompactSettings
@@ -18,7 +19,8 @@ from configwm_core.model.manifest import Part
 from configwm_core.model.push_fit import PushFit
 from configwm_core.pixels import shrink
 
-ABSENT_SHARE, TURNED_SHARE = 0.12, 0.6
+ABSENT_SHARE, MOVED_SHARE = 0.12, 0.6
+MAX_SHIFT, EDGE = 0.8, 0.9  # of half the picture: how far a scene is shifted, and how far out its parts may go
 SHORT = 0.9  # of the frames that the encoder asks for, since some are held out
 IN_VIEW = 0.12  # a part counts as seen when about this share of it shows
 
@@ -32,8 +34,9 @@ class Lessons:
         settings: CompactSettings,
         fit: PushFit | None = None,
     ) -> None:
-        """With a pusher's `fit`, a recording that has too few frames is also shown turned."""
-        self._fit = fit if len(examples.scenes) < SHORT * settings.encoder.frames else None
+        """A recording that has too few frames is also shown shifted or, with a pusher's `fit`, turned."""
+        self._fit, self._is_short = fit, len(examples.scenes) < SHORT * settings.encoder.frames
+        self._places = np.cumsum([0, *(part.size for part in parts[:-1])])[:, None] + [0, 1]
         self._examples, self._phrases, self._settings = examples, phrases, settings.encoder
         self._use_query = settings.use_query
         self._compositor = Compositor(examples.scenes, settings.encoder.on_top)
@@ -59,9 +62,8 @@ class Lessons:
         rows = []
         for i in rng.integers(len(self._examples.scenes), size=self._settings.batch):
             scene, state, cells = self._examples.scenes[i], self._examples.states[i], self._examples.cells[i]
-            if self._fit and rng.random() < TURNED_SHARE:
-                scene, state = turned(scene, state, self._fit, rng)
-                cells = np.array([shrink(mask, len(mask) // 4) for mask in (scene.robot, scene.target)])
+            if self._is_short and rng.random() < MOVED_SHARE:
+                scene, state, cells = self._moved(scene, state, cells, rng)
             if rng.random() < ABSENT_SHARE:
                 if not self._use_query:  # asking for another object would mean nothing, so this one is wiped out
                     scene = replace(scene, present=tuple(self._compositor.names))
@@ -74,6 +76,19 @@ class Lessons:
             image, query = self._compositor.degrade(cluttered.image, rng), phrases[rng.integers(len(phrases))]
             rows.append((image, query, state, cells, np.array(shown, np.float32)))
         return [torch.from_numpy(np.array(column)).to(device) for column in zip(*rows, strict=True)]
+
+    def _moved(self, scene: Scene, state: Array, cells: Array, rng: np.random.Generator) -> tuple[Scene, Array, Array]:
+        """Otherwise the encoder knows an object by the few places in which it stood."""
+        if self._fit:
+            scene, state = turned(scene, state, self._fit, rng)
+            return scene, state, np.array([shrink(mask, len(mask) // 4) for mask in (scene.robot, scene.target)])
+        places, side = state[self._places], len(scene.frame)
+        room = np.clip([-EDGE - places.min(0), EDGE - places.max(0)], [[-MAX_SHIFT], [0]], [[0], [MAX_SHIFT]])
+        shift, state = np.trunc(rng.uniform(*room) * side / 2), state.copy()
+        state[self._places] += shift * 2 / side
+        frame = _shifted(scene.frame, shift, cv2.BORDER_REPLICATE)
+        scene = replace(scene, frame=frame, robot=_shifted(scene.robot, shift), target=_shifted(scene.target, shift))
+        return scene, state, np.array([_shifted(mask, shift / 4) for mask in cells])
 
     def loss(self, encoder: Encoder, rng: np.random.Generator) -> Tensor:
         images, queries, targets, cells, shown = self.draw(rng, encoder.grid.device)
@@ -90,3 +105,7 @@ class Lessons:
             + 0.2 * functional.smooth_l1_loss(log_errors, (typical + 5e-4).log())
             + 2 * functional.binary_cross_entropy_with_logits(logits, (shown / (2 * IN_VIEW)).clamp(0, 1))
         )
+
+
+def _shifted(image: Array, shift: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
+    return cv2.warpAffine(image, np.c_[np.eye(2), shift], image.shape[:2], borderMode=border)
