@@ -54,7 +54,7 @@ def held_out_carries(data: Path) -> list[dict[str, float]]:
         points, row = hands[:, :3] @ [*geometry.calibration.point, 1], {}
         for camera, outlines in play.outlines.items():
             misses = (geometry.cameras[camera].project(points) - outlines.centres[frames, move.object]) * SIZE / 2
-            is_shown = outlines.shown[frames, move.object] > CARRY_SHOWN
-            row[camera] = round(float(np.median(np.linalg.norm(misses[is_shown], axis=1))), 1)
+            if (is_shown := outlines.shown[frames, move.object] > CARRY_SHOWN).any():
+                row[camera] = round(float(np.median(np.linalg.norm(misses[is_shown], axis=1))), 1)
         rows.append(row)
     return rows

@@ -7,6 +7,9 @@ droid_plate:  # both cameras are shifted between these episodes
   marks:
     "0:0 left": ["blue block=208,139", "green block=195,114", "red tape=178,122", "yellow tape=225,131"]
     "0:0 right": ["blue block=136,95", "green block=170,95", "red tape=158,89", "yellow tape=147,107"]
+    "1:53 right": ["red tape=158,92,168,101"]  # in the hand's shadow
+    "2:80 right": ["blue block=152,90,163,98"]
+  seed: 41  # of the sheets, since those two frames were found on the usual ones
 droid_stack:
   droid: [12, 13]
   unseen: [1]

@@ -52,7 +52,7 @@ def measure(clones: Path, out: Path, footage: dict[str, Any], seed: int, train: 
         sources = [clones / path for path in footage["import"]]
         stages.run("import", configwm, "import", *sources, *footage.get("options", ()), "--out", data)
     stages.run("label", label, data, footage["marks"])
-    stages.run("sheets", sheets, data, seed)
+    stages.run("sheets", sheets, data, footage.get("seed", seed))
     if "droid" in footage:
         stages.run("carries_px", droid.held_out_carries, data)
     if train:
