@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import center_of_mass
 
 from configwm_core.agent import Agent
 from configwm_core.data.compositor import Compositor, Scene
@@ -72,10 +73,24 @@ def test_clutter_covers_the_robot_only_if_it_may_lie_on_top(on_top):
 def test_only_a_model_with_a_query_is_asked_for_what_is_not_there(use_query):
     names, mask = ("red tee", "blue tee"), tee(0, 0, 0)
     scenes = [Scene(np.zeros((96, 96, 3), np.uint8), 0 * mask, mask, name, (name,)) for name in names]
-    examples, phrases = Examples([], scenes, [0, 1], [mask] * 2), dict(zip(names, np.eye(2)[:, None], strict=True))
-    lessons = Lessons(examples, phrases, [Part(role="object", size=2)], CompactSettings(use_query=use_query))
-    _, queries, shown_object, *_ = lessons.draw(np.random.default_rng(0), torch.device("cpu"))
-    assert (queries.argmax(1) != shown_object).any() == use_query
+    examples = Examples([], scenes, list(np.array([[0.0, 0, 0], [0, 0, 1]])), [mask[None]] * 2)
+    phrases = dict(zip(names, np.eye(2)[:, None], strict=True))
+    lessons = Lessons(examples, phrases, [Part(role="object", size=3)], CompactSettings(use_query=use_query))
+    _, queries, states, *_ = lessons.draw(np.random.default_rng(0), torch.device("cpu"))
+    assert (queries.argmax(1) != states[:, 2]).any() == use_query
+
+
+def test_a_short_recording_is_shown_shifted_with_its_states():
+    target = np.zeros((96, 96), np.uint8)
+    target[20:28, 64:72] = 255
+    scene = Scene(np.zeros((96, 96, 3), np.uint8), np.zeros_like(target), target, "cup", ("cup",))
+    state = np.array([68 / 48 - 1, 24 / 48 - 1, 0.5], np.float32)
+    examples = Examples([], [scene], [state], [target[None, ::4, ::4]])
+    lessons = Lessons(examples, {"cup": np.zeros((1, 4))}, [Part(role="object", size=3)], CompactSettings())
+    _, _, states, cells, _ = lessons.draw(np.random.default_rng(0), torch.device("cpu"))
+    centres = np.array([center_of_mass(mask)[::-1] for mask in cells[:, 0].numpy()])
+    np.testing.assert_allclose((centres + 0.5) / 12 - 1, states[:, :2], atol=0.005)
+    assert (states[:, :2].std(0) > 0.1).all() and (states[:, 2] == 0.5).all()
 
 
 @pytest.mark.parametrize("guess_robot", [True, False])

@@ -83,8 +83,8 @@ class Lessons:
             scene, state = turned(scene, state, self._fit, rng)
             return scene, state, np.array([shrink(mask, len(mask) // 4) for mask in (scene.robot, scene.target)])
         places, side = state[self._places], len(scene.frame)
-        room = np.clip([-EDGE - places.min(0), EDGE - places.max(0)], [[-MAX_SHIFT], [0]], [[0], [MAX_SHIFT]])
-        shift, state = np.trunc(rng.uniform(*room) * side / 2), state.copy()
+        least, most = (-EDGE - places.min(0)).clip(-MAX_SHIFT, 0), (EDGE - places.max(0)).clip(0, MAX_SHIFT)
+        shift, state = np.trunc(rng.uniform(least, most) * side / 2), state.copy()
         state[self._places] += shift * 2 / side
         frame = _shifted(scene.frame, shift, cv2.BORDER_REPLICATE)
         scene = replace(scene, frame=frame, robot=_shifted(scene.robot, shift), target=_shifted(scene.target, shift))
