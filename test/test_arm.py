@@ -205,3 +205,10 @@ def test_an_idle_agent_holds_the_arm_where_it_is_now(env):
     agent.set_task("the bowl", info["goal_image"])
     plan = agent.step(env.render(), joints=info["joints"])
     np.testing.assert_allclose(plan.actions[0][:5], info["joints"][:5], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_cube_that_shows_one_face_in_a_stack_is_no_flat_look_alike(env, seed):
+    agent, info = begin(env, "stack", seed)
+    plans = [agent.step(info["goal_image"], joints=info["joints"]) for _ in range(20)]
+    assert plans[-1].status is Status.REACHED

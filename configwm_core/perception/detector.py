@@ -38,9 +38,10 @@ class Detector:
         self._views = [(view, Palette(view.colours, view.owners)) for view in model.views]
         self.attention = np.zeros((len(fit.shapes), 1, 1), np.float32)  # (K, rows, columns), of the first camera
 
-    def lookalikes(self) -> dict[str, Lookalikes]:
-        """For a new task, by camera."""
-        return {name: Lookalikes(*known) for name, known in zip(self.cameras, self._views, strict=False)}
+    def lookalikes(self, is_goal: bool = False) -> dict[str, Lookalikes]:
+        """For a new task or goal image, by camera."""
+        views = zip(self.cameras, self._views, strict=False)
+        return {name: Lookalikes(*known, is_goal, stacks=True) for name, known in views}
 
     def clean(
         self, frames: dict[str, Frame], lookalikes: dict[str, Lookalikes], followed: dict[str, Entity]

@@ -19,6 +19,7 @@ SPRAWL_MARGIN = 1.08
 UNHIDDEN = 0.7  # of its most area: too little is missing to make it much more compact
 DARKEST_SHADOW, SAME_TINT, NOISE = 0.5, 0.03, 3
 IN_THE_OPEN = 0.97  # of the rim: with this much background round a blob, nothing hides a part of it
+TOUCHING = 0.08  # of the rim, in another object's colour
 COVERED = 25  # grey levels from the background
 LEAST_INSIDE = 4  # pixels, to judge a blob's shading
 GROWN, JUDGE_EVERY = 1.25, 6  # while an object is followed alone: of its most area, and frames
@@ -54,6 +55,11 @@ class Blob:
         light = ((seen * known).sum(1) / np.square(known).sum(1)).clip(DARKEST_SHADOW, 1.1)[:, None]
         is_background = (np.abs(seen - light * known) < SAME_TINT * light * known + NOISE).all(1)
         return not is_cut_off and bool(is_background.mean() > IN_THE_OPEN)
+
+    def touches(self, owners: Array, index: int) -> bool:
+        """Whether it borders on the colour of another object than its own, which is number `index`."""
+        beside = owners[cv2.dilate(self.mask, RIM, iterations=3) > self.mask]
+        return bool(np.mean((beside != OTHER) & (beside != index)) > TOUCHING)
 
     def relief(self, pixels: Image, gain: Array | None = None) -> float:
         """How much its brightness varies inside its edge, as a share of the mean.
@@ -107,7 +113,8 @@ def blobs(owners: Array, index: int, least_area: float) -> list[Blob]:
 class Lookalikes:
     """For one camera, and one task or goal image."""
 
-    def __init__(self, view: View, palette: Palette, is_goal: bool = False) -> None:
+    def __init__(self, view: View, palette: Palette, is_goal: bool = False, stacks: bool = False) -> None:
+        self._stacks = stacks  # whether objects can stand on one another
         self._palette, self._background, self._is_goal = palette, view.background, is_goal
         self._outlines = {index: it.tolist() for index, it in enumerate(view.outlines) if np.isfinite(it).all()}
         self._relief = np.zeros(len(view.outlines)) if view.relief is None else view.relief
@@ -170,6 +177,8 @@ class Lookalikes:
         """Whether it lacks the object's shading. What cannot be judged now stays what it was."""
         relief, least = blob.relief(frame.pixels, frame.gain), self._outlines[index][0][0]
         if math.isnan(relief) or blob.area < WHOLE * least:
+            return was_flat
+        if self._stacks and blob.touches(self._palette(frame.pixels), index):  # in a stack, it may show one face only
             return was_flat
         # Fingers may leave one face of an object in view, and a goal image gets no second look.
         if relief >= self._relief[index] or (self._is_goal and not blob.is_in_the_open(frame.pixels, self._background)):

@@ -51,7 +51,7 @@ class ArmFamily:
         return self.detector.locate_all(self.detector.detect(images))
 
     def _shown(self, goal: str, request: Request) -> dict[str, At]:
-        frames, lookalikes = request.pictures[goal], self.detector.lookalikes()
+        frames, lookalikes = request.pictures[goal], self.detector.lookalikes(is_goal=True)
         located = self._locate(self.detector.clean(frames, lookalikes, {}))
         if located and any(frame.is_doubtful for frame in frames.values()):
             cause = "does not show the learned scene: the camera has moved, or the arm is not parked"
