@@ -184,7 +184,7 @@ def test_query_changed_in_mid_motion_then_flooded(rig):
     rig.queries.publish(String(data=""))
     assert_stopped(rig, "unknown_query", "empty")
     assert all(max(abs(it.twist.linear.x), abs(it.twist.linear.y)) <= 1 for _, it in rig.commands)
-    rig.drive("the green block")
+    rig.drive("the blue block")  # the flood may have brought the other two to their places
 
 
 def test_a_wrong_obeyed_topic_stops_the_robot_and_is_named(ros_domain, tmp_path):
