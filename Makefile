@@ -1,4 +1,4 @@
-# Uses the ROS 2 that is sourced. With none, it installs ROS 2 from wheels (x86-64 Linux, Python 3.10 to 3.13).
+# Uses the ROS 2 that is sourced. With none, it installs ROS 2 from wheels (x86-64 Linux, Python 3.10 to 3.14).
 VENV := $(CURDIR)/.venv
 PIP := "$(VENV)/bin/python" -m pip install --quiet
 export PATH := $(VENV)/bin:$(PATH)
@@ -11,7 +11,8 @@ DEMO := -e '.[cpu,sim]' 'numpy<2'
 TEST := 'numpy<2' 'pytest<8'
 export LD_LIBRARY_PATH := $(VENV)/lib$(LD_LIBRARY_PATH:%=:%)
 else
-PYTHON ?= python3
+# ONNX Runtime, Pinocchio and the ROS wheels have no builds for Python 3.15.
+PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 DEMO := -e '.[demo]'
 TEST := -r requirements/interfaces.txt
 TEST_APT := python3-cv-bridge python3-opencv python3-sensor-msgs
@@ -50,6 +51,8 @@ lint: setup
 .venv/bin/pip:
 	@[ -n "$$ROS_DISTRO" ] || [ "$$(uname -sm)" = "Linux x86_64" ] || \
 		{ echo "The ROS 2 wheels are for x86-64 Linux only: install ROS 2 and source it first." >&2; exit 2; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 15))' || \
+		{ echo "ONNX Runtime has no build for Python 3.15: install Python 3.14, or name it with PYTHON=." >&2; exit 2; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh requirements/apt.sh python3 python3-venv
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 
@@ -66,7 +69,7 @@ lint: setup
 	@touch $@
 
 .venv/test.done: .venv/demo.done requirements/interfaces.txt
-	$(PIP) torch==2.13.0 -e '.[test]' $(TEST)
+	$(PIP) -e '.[test]' $(TEST)
 	@touch $@
 
 .venv/interfaces.done: $(wildcard interfaces/*.* interfaces/*/*.*) | .venv/tools.done .venv/test.done

@@ -12,7 +12,7 @@ def files(pattern: str) -> list[str]:
 # The ROS wheels bring lark-parser 0.12.0, which installs into lark's folder. Their files can mix only at one version.
 SAME_LARK = "lark==0.12.0"
 ROS_WHEELS = [
-    f"{line}; sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.14'"
+    f"{line}; sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.15'"
     for line in [*Path("requirements/ros.txt").read_text().splitlines(), SAME_LARK]
     if not line.startswith("#")
 ]

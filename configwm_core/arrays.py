@@ -2,7 +2,7 @@
 
 import zipfile
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from configwm_core.errors import InputError
 from configwm_core.files import whole_file
 
-Array = NDArray[Any]
-Image = NDArray[Any]  # uint8 RGB, (height, width, 3)
+Array: TypeAlias = NDArray[Any]
+Image: TypeAlias = NDArray[Any]  # uint8 RGB, (height, width, 3)
 Crop = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of an image
 WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
 

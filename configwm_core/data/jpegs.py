@@ -1,7 +1,7 @@
 """A camera's frames, held as JPEG and decoded one at a time: an episode of webcam frames is half a gigabyte raw."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -40,7 +40,7 @@ class Jpegs(Sequence[Image]):
         return len(self), *self[0].shape
 
 
-Frames = Array | Jpegs
+Frames: TypeAlias = Array | Jpegs
 
 
 def to_arrays(frames: Frames, suffix: str) -> dict[str, Array]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from configwm_core.pixels import as_image, crop
 from configwm_core.robot.description import Robot
 from configwm_core.robot.motion import SAG
 
-Images = Image | Mapping[str, Image]  # the first camera's frame, or frames by camera name
+Images: TypeAlias = Image | Mapping[str, Image]  # the first camera's frame, or frames by camera name
 
 
 class Sensors:

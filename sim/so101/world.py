@@ -1,7 +1,7 @@
 """The SO-101 as a Gymnasium environment: joint positions in, pictures and encoder readings out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import gymnasium
 import mujoco
@@ -18,7 +18,7 @@ from configwm_sim.so101.servos import JOINTS, Servos, add_backlash
 from configwm_sim.so101.tasks import TASKS, TOLERANCE_M, Layout, draw_goal, draw_start
 from configwm_sim.world import EVALUATION, SCENES, TRAINING
 
-Pictures = Image | dict[str, Image]
+Pictures: TypeAlias = Image | dict[str, Image]
 
 RAISED = np.array([[-0.7, -1.0, -0.3, 1.0, -1.8, 0.1], [0.7, -0.6, 0.1, 1.5, -0.8, 0.6]])  # the range of start poses
 PARKED = np.array([1.75, 0.2, -0.2, 1.2, -1.3, 0.3])  # turned aside, to clear the view of the workspace
