@@ -12,6 +12,7 @@ from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 from configwm_core.goals.clause import Clause, Point, needs_point, with_point
 from configwm_core.goals.request import Refusal, Request, picture_name
+from configwm_core.goals.terms import Goal
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import PUSH_FIT
 from configwm_core.model.world_model import Sight, WorldModel
@@ -25,7 +26,7 @@ from configwm_core.planning.steering import Steering
 from configwm_core.planning.task import Family, Task
 from configwm_core.robot.description import Robot
 from configwm_core.robot.sensors import Images, Sensors
-from configwm_core.scene import Frame, Observation, Overlay, Scene
+from configwm_core.scene import Frame, Intent, Observation, Overlay, Scene
 from configwm_core.settings import override, validate
 from configwm_core.status import Status
 
@@ -43,6 +44,8 @@ class Plan:
     scene: Scene | None = None
     overlay: Callable[[], Overlay] | None = None  # valid until the next step
     move: tuple[int, int] = (0, 0)  # which move of an object is under way, or 0 before the first; and of how many
+    goal: Goal | None = None  # of the task's present stage
+    intent: Intent | None = None
 
 
 class Agent:
@@ -99,6 +102,10 @@ class Agent:
         if isinstance(self._family, ArmFamily):
             raise InputError("this model has no learned state to analyse: it gives places on the table")
         return self.model.encode(self._still(image).pixels, self.language.resolve(query))
+
+    def look(self, image: Images) -> Scene:
+        """The objects on the table in one frame, apart from any task. It is empty if the model knows no table."""
+        return self._family.look(self._still_cameras.frames(self._sensors.images(image, need_all=False)))
 
     def pixels(self, image: Images) -> Image:
         """The first camera's picture as the model sees it."""
@@ -214,9 +221,8 @@ class Agent:
         else:
             task.pause()
         actions, resting = (rest, True) if actions is None else (actions, False)
-        return Plan(
-            actions, self.status, self.reason, searched, monitor.distance, resting, scene, task.overlay, task.move
-        )
+        plan = Plan(actions, self.status, self.reason, searched, monitor.distance, resting, scene, task.overlay)
+        return replace(plan, move=task.move, goal=task.goal, intent=task.intent)
 
     def _new_cameras(self) -> Cameras:
         return Cameras(dict(zip(self._sensors.cameras, self.model.views, strict=False)), self.model.manifest.image_size)

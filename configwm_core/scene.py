@@ -1,6 +1,7 @@
 """What the robot senses, and what perception makes of it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from configwm_core.arrays import Array, Image
 
@@ -49,6 +50,19 @@ class Scene:
     objects: dict[str, Entity]
     lost: str = ""  # why the cameras do not show what the task needs
     surprise: str = ""  # what went against the model's prediction
+
+
+Action = Literal["grasp", "carry", "release", "push"]
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What the robot is doing to one object, and where the model expects that to leave it."""
+
+    number: int  # counts a task's attempts to pick and place, or its strokes
+    action: Action
+    expected: Entity
+    hand: Array  # (3,) where the hand or the pusher is now
 
 
 @dataclass(frozen=True)

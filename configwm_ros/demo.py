@@ -32,7 +32,7 @@ OUTCOME_S = 300.0
 
 def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, Any]:
     """`success` is None unless the query is about the goal image, the only goal that the simulator scores."""
-    *robot_nodes, sim = plan_graph(world=world, seed=seed)
+    planner, guard, sim = plan_graph(world=world, seed=seed)
     language = Language(locate(sim.parameters["model"]), goals=SavedGoals(Goals(), ["camera"]))
     is_arm = read_manifest(sim.parameters["model"]).family == "arm"
     if query is None:
@@ -48,7 +48,8 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
     _keep_to_ourselves()
 
     frames: dict[int, Image] = {}
-    specs = [*robot_nodes, sim if is_arm else replace(sim, parameters=sim.parameters | {"object": names[0]})]
+    planner = replace(planner, parameters=planner.parameters | {"trace.folder": str(runs := out.absolute() / "runs")})
+    specs = [planner, guard, sim if is_arm else replace(sim, parameters=sim.parameters | {"object": names[0]})]
     with Running(specs, "warn", stdout=sys.stderr, stdin=subprocess.DEVNULL) as nodes, Client() as client:
 
         def check() -> None:
@@ -83,6 +84,7 @@ def run_demo(world: str, query: str | None, seed: int, out: Path) -> dict[str, A
         "error": error,
         "query": query,
         "gif": str(gif),
+        "runs": str(runs),
     }
 
 

@@ -46,6 +46,7 @@ def plan_graph(
     use_sim_time: bool = False,
     params: str = "",
     planner: str = "",
+    trace: bool = True,
 ) -> list[NodeSpec]:
     """The planner and the guard, and the simulator unless there is a robot file.
 
@@ -60,6 +61,7 @@ def plan_graph(
     use_sim_time: read stamps by /clock
     params: a ROS parameter file, such as config/params.yaml
     planner: auto, cem, rank, ap_cem, ap_rank, direct, random or still; by default auto
+    trace: keep the last runs, with their pictures, in configwm/runs in ROS_HOME
     """
     if robot and (world or not model):
         raise InputError("robot:=YAML needs model:=DIR, and no world")
@@ -75,9 +77,10 @@ def plan_graph(
     }
     if not robot:
         nodes["sim"] = {"model": model, "world": world, "distractors": distractors, "seed": seed, "lockstep": lockstep}
-    return [
-        NodeSpec(name, {key: value for key, value in given.items() if value}, params) for name, given in nodes.items()
-    ]
+    given = {name: {key: value for key, value in values.items() if value} for name, values in nodes.items()}
+    if not trace:
+        given["planner"]["trace.enabled"] = False
+    return [NodeSpec(name, parameters, params) for name, parameters in given.items()]
 
 
 def record_graph(

@@ -37,6 +37,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker("realtime")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def ros_home(tmp_path_factory):
+    """No test writes runs, goals or logs into the user's own."""
+    os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
+
+
 @pytest.fixture
 def ros_domain(monkeypatch, tmp_path):
     """A fresh ROS domain and ROS_HOME for this test and the processes that it starts. Skips without rclpy."""

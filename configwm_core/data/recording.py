@@ -11,18 +11,19 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from configwm_core.errors import InputError
-from configwm_core.robot.description import Robot
+from configwm_core.robot.description import Camera, Robot
 from configwm_core.settings import Settings, validate
 
 FORMAT_VERSION = 2
 METADATA, TASK_TOPIC = "configwm", "/task_query"
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+STRING = "std_msgs/msg/String"
 JOINT_STATE, POSE = "sensor_msgs/msg/JointState", "geometry_msgs/msg/PoseStamped"
 SYNC_S = 0.25
 MAX_WAITING_FRAMES, MAX_WAITING = 10, 2000  # frames of each camera, and messages in all
@@ -34,8 +35,22 @@ def type_store() -> Any:
     return get_typestore(Stores.ROS2_HUMBLE)
 
 
+@cache
+def definition(kind: str) -> bytes:
+    return str(type_store().generate_msgdef(kind, ros_version=2)[0]).encode()
+
+
 def absolute(topic: str) -> str:
     return topic if topic.startswith("/") else f"/configwm/{topic}"
+
+
+def stored_topic(camera: Camera) -> str:
+    return absolute(camera.topic).removesuffix("/compressed") + "/compressed"
+
+
+def check_room(folder: Path, min_free_mb: float) -> None:
+    if shutil.disk_usage(folder).free < min_free_mb * 1e6:
+        raise OSError(f"less than {min_free_mb:g} MB is free in {folder}")
 
 
 def needed_joints(robot: Robot) -> tuple[str, ...]:
@@ -66,6 +81,36 @@ class About(Settings):
         return {"format_version": str(self.format_version), "task": self.task, "robot": self.robot.model_dump_json()}
 
 
+class McapFile:
+    """Messages in the `ros2` profile, each type with its definition."""
+
+    def __init__(self, file: BinaryIO, library: str = "configwm") -> None:
+        self._writer = Writer(file, compression=CompressionType.NONE)
+        self._writer.start("ros2", library)
+        self._channels: dict[tuple[str, str], int] = {}
+
+    def add_metadata(self, name: str, values: dict[str, str]) -> None:
+        self._writer.add_metadata(name, values)
+
+    def attach(self, name: str, media_type: str, data: bytes) -> None:
+        self._writer.add_attachment(0, 0, name, media_type, data)
+
+    def add(self, topic: str, kind: str, received_ns: int, data: bytes) -> None:
+        if (topic, kind) not in self._channels:
+            schema = self._writer.register_schema(kind, "ros2msg", definition(kind))
+            self._channels[topic, kind] = self._writer.register_channel(
+                topic, "cdr", schema, {"offered_qos_profiles": ""}
+            )
+        self._writer.add_message(self._channels[topic, kind], received_ns, data, received_ns)
+
+    def flush(self) -> None:
+        self._writer.flush()
+
+    def finish(self, dropped: int) -> None:
+        self._writer.add_metadata(f"{METADATA}_end", {"dropped": str(dropped)})
+        self._writer.finish()
+
+
 class Recording:
     """The next episode in `folder`. All but the last `SYNC_S` of it is on the disk at any time."""
 
@@ -77,12 +122,10 @@ class Recording:
         self.overflowed = self.undecodable = 0
         self.reason = self.failure = ""  # why a frame was last undecodable; why writing has ended
         self._min_free_mb = min_free_mb
-        self._check_room()
+        check_room(folder, min_free_mb)
         self._file = self.path.open("xb")
-        self._writer = Writer(self._file, compression=CompressionType.NONE)
-        self._writer.start("ros2")
+        self._writer = McapFile(self._file)
         self._writer.add_metadata(METADATA, about.stored())
-        self._channels: dict[tuple[str, str], int] = {}
         self._frame_slots = threading.Semaphore(MAX_WAITING_FRAMES * len(about.robot.cameras))
         self._waiting: queue.Queue[Any] = queue.Queue()
         self._thread = threading.Thread(target=self._work)
@@ -108,10 +151,9 @@ class Recording:
                         self._write(*item)
                     if time.monotonic() > due:
                         self._sync()
-                        self._check_room()
+                        check_room(self.path.parent, self._min_free_mb)
                         due = time.monotonic() + SYNC_S
-                self._writer.add_metadata(f"{METADATA}_end", {"dropped": str(self.overflowed + self.undecodable)})
-                self._writer.finish()
+                self._writer.finish(self.overflowed + self.undecodable)
                 self._file.flush()
                 os.fsync(self._file.fileno())
         except OSError as error:
@@ -131,19 +173,9 @@ class Recording:
         except InputError as error:
             self.undecodable, self.reason = self.undecodable + 1, str(error)
             return
-        if (topic, kind) not in self._channels:
-            definition = type_store().generate_msgdef(kind, ros_version=2)[0]
-            schema = self._writer.register_schema(kind, "ros2msg", definition.encode())
-            self._channels[topic, kind] = self._writer.register_channel(
-                topic, "cdr", schema, {"offered_qos_profiles": ""}
-            )
-        self._writer.add_message(self._channels[topic, kind], received_ns, data, received_ns)
+        self._writer.add(topic, kind, received_ns, data)
         self.written[topic] += 1
 
     def _sync(self) -> None:
         self._writer.flush()
         os.fsync(self._file.fileno())
-
-    def _check_room(self) -> None:
-        if shutil.disk_usage(self.path.parent).free < self._min_free_mb * 1e6:
-            raise OSError(f"less than {self._min_free_mb:g} MB is free in {self.path.parent}")

@@ -17,7 +17,7 @@ from configwm_core.planning.settings import AgentSettings
 from configwm_core.robot.choice import fitted_robot
 from configwm_core.robot.description import Robot
 from configwm_core.robot.hand import Hand
-from configwm_core.scene import Entity, Frame
+from configwm_core.scene import Entity, Frame, Scene
 from configwm_core.status import Status
 
 
@@ -37,6 +37,9 @@ class ArmFamily:
         located = self._locate({next(iter(self.fit.cameras)): frame.pixels})
         poses = [located[name].pose if name in located else np.full(3, np.nan) for name in self._language.select(query)]
         return np.concatenate(poses).astype(np.float32)
+
+    def look(self, frames: dict[str, Frame]) -> Scene:
+        return Scene(self._locate(self.detector.clean(frames, self.detector.lookalikes(is_goal=True), {})))
 
     def begin(self, request: Request, rng: np.random.Generator) -> PickAndPlaceTask:
         shown = {goal: self._shown(goal, request) for goal in request.pictures}

@@ -15,7 +15,7 @@ from configwm_core.perception.arm_perception import ArmPerception
 from configwm_core.planning.hand_search import HandDynamics, HandSearch, Waypoint
 from configwm_core.planning.sequencer import Impasse, Move, Sequencer
 from configwm_core.planning.skill import Motion, Skill
-from configwm_core.scene import Observation, Overlay, Scene
+from configwm_core.scene import Action, Intent, Observation, Overlay, Scene
 
 if TYPE_CHECKING:
     from configwm_core.planning.arm_family import ArmFamily
@@ -40,16 +40,28 @@ class PickAndPlaceTask:
         self._motion, self._has_looked, self._is_done = self._run(), False, False
         self._attempts: Counter[str] = Counter()
         self._misses: Counter[str] = Counter()  # grasps that took nothing
+        self._doing: tuple[Action, Move] | None = None
         self._observation: Observation
         self._decided: tuple[Array, Array] | None = None  # the command and the hand's place at the last decision
         self._actions: Array | None = None
-        self._since_s = 0.0
+        self._since_s, self._tries = 0.0, 0
         self.goal, self.activity, self.obstacle, self.moves = agenda.goal, agenda.subject, "", 0
         self.remaining: float | None = None
 
     @property
     def move(self) -> tuple[int, int]:
         return self._agenda.move
+
+    @property
+    def intent(self) -> Intent | None:
+        if not self._doing:
+            return None
+        action, move = self._doing
+        if action == "carry" and self._skill.grip == self._fit.grip.open:
+            action = "release"
+        entity = self._tracker.objects[move.name]
+        expected = replace(entity, pose=move.destination, held=False)
+        return Intent(self._tries, action, expected, self._skill.hand.pose[:3])
 
     def observe(self, observation: Observation) -> Scene:
         assert observation.joints is not None
@@ -223,11 +235,12 @@ class PickAndPlaceTask:
                 move, name = again, again.name
             self._begin_move(move)
             edges = self._perception.edges.harmonics.get(name, np.zeros(2))
-            yield from skill.pick(name, skill.grasp_yaw(tracker.objects[name], edges, self._misses[name], move))
+            yaw = skill.grasp_yaw(tracker.objects[name], edges, self._misses[name], move)
+            yield from self._do("grasp", move, skill.pick(name, yaw))
         self._attempts[name] += 1
         if tracker.held and tracker.held.name == name:
             self._begin(f"moving the {name}")
-            yield from skill.place(move)
+            yield from self._do("carry", move, skill.place(move))
             if move.base and not self._fit.shapes[move.base].movable:
                 yield from self._watch_fall(name)
         elif not tracker.held:
@@ -235,6 +248,11 @@ class PickAndPlaceTask:
             was_empty = self._fit.grip.closure(skill.hand.grip) > self._fit.grip.closure(self._fit.grip.empty)
             (tracker.rule_out if was_empty else tracker.doubt)(name)
             yield from skill.let_go()
+
+    def _do(self, action: Action, move: Move, motion: Motion) -> Motion:
+        self._doing = action, move
+        yield from motion
+        self._doing = None
 
     def _watch_fall(self, name: str) -> Motion:
         """An object that is dropped into a container seems to lie behind it until it has landed."""
@@ -264,6 +282,7 @@ class PickAndPlaceTask:
 
     def _begin_move(self, move: Move) -> None:
         self._begin(f"moving the {move.name}")
+        self._tries += 1
         self._agenda.count_move(move.name, self._perception.scene(), move.is_aside)
 
     def _note_bystanders(self) -> None:

@@ -51,6 +51,9 @@ class Steering:
     def encode(self, frame: Frame, query: str) -> Array:
         return self.model.encode(frame.pixels, self._language.resolve(query)).state
 
+    def look(self, frames: dict[str, Frame]) -> Scene:
+        return Scene({})
+
     def begin(self, request: Request, rng: np.random.Generator) -> "SteeringTask":
         resolved = self._language.embed(request.clauses, request.text)
         ((goal, frames),) = request.pictures.items()
@@ -118,7 +121,7 @@ class Steering:
 
 
 class SteeringTask:
-    move = (1, 1)
+    move, intent = (1, 1), None
 
     def __init__(self, family: Steering, query: Query, goal: Sight, planner: Planner, bias: GoalBias | None) -> None:
         self._family, self._query, self._planner, self._bias = family, query, planner, bias

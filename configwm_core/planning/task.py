@@ -7,7 +7,7 @@ import numpy as np
 from configwm_core.arrays import Array
 from configwm_core.goals.request import Request
 from configwm_core.goals.terms import Goal
-from configwm_core.scene import Frame, Observation, Overlay, Scene
+from configwm_core.scene import Frame, Intent, Observation, Overlay, Scene
 
 
 class Task(Protocol):
@@ -22,6 +22,11 @@ class Task(Protocol):
     @property
     def move(self) -> tuple[int, int]:
         """Which move of an object is under way, and of how many."""
+        ...
+
+    @property
+    def intent(self) -> Intent | None:
+        """Of the grasp, carry or stroke that is under way."""
         ...
 
     def observe(self, observation: Observation) -> Scene: ...
@@ -47,6 +52,10 @@ class Family(Protocol):
         ...
 
     def encode(self, frame: Frame, query: str) -> Array: ...
+
+    def look(self, frames: dict[str, Frame]) -> Scene:
+        """The objects that these frames show on the table, if the model knows one."""
+        ...
 
     def warm_up(self) -> None:
         """Do the work of one frame, on a blank picture."""

@@ -23,6 +23,7 @@ from configwm_core.data.recording import (
     METADATA,
     POSE,
     RAW,
+    STRING,
     TASK_TOPIC,
     About,
     type_store,
@@ -35,7 +36,6 @@ from configwm_core.robot.commands import MESSAGE_TYPES
 from configwm_core.robot.description import Camera
 from configwm_core.robot.stamps import capture_times
 
-STRING = "std_msgs/msg/String"
 STAMP_END = 12  # bytes: CDR's own header, whose second byte gives the byte order, then a message's stamp
 POSE_FIELDS = attrgetter(*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axis}" for axis in "xyzw"))
 

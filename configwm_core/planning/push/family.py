@@ -18,7 +18,7 @@ from configwm_core.planning.push.table import PushTable
 from configwm_core.planning.push.task import PushTask
 from configwm_core.planning.push.tracker import Reading
 from configwm_core.planning.settings import AgentSettings
-from configwm_core.scene import Frame
+from configwm_core.scene import Frame, Scene
 from configwm_core.status import Status
 
 UNSURE = 0.3  # radii of gyration: the error of a goal that is too poorly read to arrive at
@@ -35,6 +35,12 @@ class Pushing:
 
     def encode(self, frame: Frame, query: str) -> Array:
         return self.model.encode(frame.pixels, self._language.resolve(query)).state
+
+    def look(self, frames: dict[str, Frame]) -> Scene:
+        eyes = Eyes(self)
+        eyes.show(next(iter(frames.values())))
+        found = {name: it for name in self.queries if (it := eyes.read(name)).presence > FOUND}
+        return Scene({name: self.table.entity(name, it.pose, it.std) for name, it in found.items()})
 
     def begin(self, request: Request, rng: np.random.Generator) -> PushTask:
         readings = {goal: self._read(goal, request) for goal in request.pictures}

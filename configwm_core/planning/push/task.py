@@ -19,7 +19,7 @@ from configwm_core.planning.push.search import Stroke
 from configwm_core.planning.push.sequencer import Sequencer, blockers
 from configwm_core.planning.push.table import Posed, StaysPosed
 from configwm_core.planning.push.tracker import Reading, Tracker
-from configwm_core.scene import Observation, Overlay, Scene
+from configwm_core.scene import Entity, Intent, Observation, Overlay, Scene
 from configwm_core.status import Status
 
 if TYPE_CHECKING:
@@ -62,13 +62,20 @@ class PushTask:
         self._scene = Scene({})
         self._stroke: Stroke | None = None
         self._effort: dict[str, float] = defaultdict(float)
-        self._searched = False
+        self._searched, self._strokes = False, 0
+        self._expected: Entity | None = None  # after the stroke that is being played
         self.goal, self.activity, self.obstacle, self.moves = agenda.goal, agenda.subject, "", 0
         self.remaining: float | None = None
 
     @property
     def move(self) -> tuple[int, int]:
         return self._agenda.move
+
+    @property
+    def intent(self) -> Intent | None:
+        if not self._expected:
+            return None
+        return Intent(self._strokes, "push", self._expected, np.append(to_pairs(self._tracker.robot), 0))
 
     def observe(self, observation: Observation) -> Scene:
         tracker, table, step_s = self._tracker, self._table, self._spec.step_s
@@ -227,7 +234,9 @@ class PushTask:
             self._searched, to_go = True, error + self._stroke.detour / tolerance
             best, idle = (to_go, 0) if to_go < GAIN * best else (best, idle + 1)
             began = driver.steps
+            self._strokes, self._expected = self._strokes + 1, self._table.entity(name, self._stroke.after)
             yield from driver.play(self._stroke, name)
+            self._expected = None
             if driver.steps == began:
                 yield 0
         return False

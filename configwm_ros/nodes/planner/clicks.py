@@ -4,14 +4,12 @@ import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
-from xml.etree import ElementTree
 
 from geometry_msgs.msg import Point as PointMessage
 from geometry_msgs.msg import PointStamped
 
 from configwm_core.errors import InputError
 from configwm_core.goals.clause import Point
-from configwm_core.robot.description import Robot
 from configwm_core.settings import validate
 from configwm_ros.nodes.planner.goal_point import Click
 from configwm_ros.nodes.planner.pilot import Pilot
@@ -20,9 +18,8 @@ from configwm_ros.wiring.node import Node
 
 
 class Clicks:
-    def __init__(self, node: Node[Any], robot: Robot, pilot: Pilot, on_click: Callable[[Click], None]) -> None:
+    def __init__(self, node: Node[Any], pilot: Pilot, on_click: Callable[[Click], None]) -> None:
         self._cameras, self._state, self._views, self._on_click = pilot.cameras, pilot.state, pilot.views, on_click
-        self._root = _root_link(robot.arm.urdf) if robot.arm and robot.arm.urdf else ""
         view = node.resolve_topic_name("view")  # rqt_image_view names its topic after the picture's, even if remapped
         node.create_subscription(PointStamped, "goal_point", partial(self._take, self._in_frame), NEWEST)
         node.create_subscription(PointMessage, f"{view}_mouse_left", partial(self._take, self._in_view), NEWEST)
@@ -43,7 +40,7 @@ class Clicks:
     def _in_frame(self, message: PointStamped) -> Point:
         """A camera goes by the frame_id of its images, and by its name in the robot file."""
         frame, (x, y, z) = message.header.frame_id.lstrip("/"), _finite(message.point)
-        base = (self._root or self._state.pose_frame).lstrip("/")
+        base = self._state.base_frame
         ids = {name: it.message.header.frame_id.lstrip("/") for name, it in self._cameras.frames().items()}
         cameras = [frame] if frame in self._cameras.feeds else [name for name in ids if ids[name] == frame]
         is_base = bool(base) and frame == base
@@ -75,13 +72,3 @@ def _finite(point: PointMessage) -> tuple[float, float, float]:
     if not all(map(math.isfinite, values := (point.x, point.y, point.z))):
         raise InputError(f"x, y and z must be finite, and not {values}")
     return values
-
-
-def _root_link(urdf: str) -> str:
-    """Empty for a file that only the lenient parser of the kinematics can read."""
-    try:
-        robot = ElementTree.fromstring(urdf.strip())
-    except ElementTree.ParseError:
-        return ""
-    children = {child.get("link") for child in robot.findall("joint/child")}
-    return next((link.get("name", "") for link in robot.findall("link") if link.get("name") not in children), "")

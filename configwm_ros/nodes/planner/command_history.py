@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
@@ -9,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
 from configwm_core.arrays import Array
 from configwm_core.errors import InputError
-from configwm_core.robot.commands import CommandLog, read_command
+from configwm_core.robot.commands import MESSAGE_TYPES, CommandLog, read_command
 from configwm_core.robot.description import Robot
 from configwm_ros.nodes.planner.hold import Hold
 from configwm_ros.nodes.planner.measured_state import MeasuredState
@@ -23,15 +25,21 @@ from configwm_ros.wiring.node import Node
 
 
 class CommandHistory(CommandLog):
-    def __init__(self, node: Node[Any], robot: Robot, state: MeasuredState) -> None:
+    def __init__(
+        self,
+        node: Node[Any],
+        robot: Robot,
+        state: MeasuredState,
+        keep: Callable[[str, str, bytes], None] = lambda *_: None,
+    ) -> None:
         super().__init__(robot)
-        self._node, self._state = node, state
+        self._node, self._state, self._keep = node, state, keep
         self._columns, self._fingerprint = robot.columns, robot.fingerprint
         self._unheard = robot.action.middle.copy()  # the guard names each grip's value before it moves a robot
-        self._hold = Hold(robot)
+        self._hold, self._types = Hold(robot), [message_type(command) for command in robot.commands]
         self._heard_at = [-math.inf] * len(robot.commands)
         for index, command in enumerate(robot.commands):
-            node.create_subscription(message_type(command), command.obeyed, partial(self._hear, index), FROM_ANY)
+            node.create_subscription(self._types[index], command.obeyed, partial(self._hear, index), FROM_ANY, raw=True)
         if any(axis.is_held and not axis.joint for axis in robot.axes):
             node.create_subscription(String, "guard/heartbeat", self._hear_guard, NEWEST)
         node.every(0.1, lambda: self._hold.observe(state.positions(), time.monotonic()))
@@ -57,10 +65,11 @@ class CommandHistory(CommandLog):
             if beat.robot == self._fingerprint:
                 self._unheard[list(beat.grips)] = list(beat.grips.values())
 
-    def _hear(self, index: int, message: Any) -> None:
-        now, columns = time.monotonic(), self._columns[index]
+    def _hear(self, index: int, data: bytes) -> None:
+        now, columns, command = time.monotonic(), self._columns[index], self._robot.commands[index]
+        self._keep(command.obeyed, MESSAGE_TYPES[command.type], data)
         try:
-            values = read_command(self._robot.commands[index], message)
+            values = read_command(command, deserialize_message(data, self._types[index]))
         except InputError as error:
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
             return

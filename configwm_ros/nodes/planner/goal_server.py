@@ -14,7 +14,7 @@ from configwm_core.robot.camera import decode
 from configwm_core.settings import validate
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Images
-from configwm_ros.nodes.planner.task import Query
+from configwm_ros.nodes.planner.task import Outcome, Query
 
 if TYPE_CHECKING:
     from configwm_ros.nodes.planner.node import PlannerNode
@@ -106,8 +106,8 @@ class GoalServer:
                 feedback.distance, (feedback.move, feedback.moves) = float(plan.distance), map(int, plan.move)
                 handle.publish_feedback(feedback)
 
-        def on_end(status: Status, reason: str) -> None:
-            outcome.set_result((status, reason))
+        def on_end(ending: Outcome) -> None:
+            outcome.set_result((ending.status, ending.reason))
             self._planner.executor.wake()
 
         handle.execute()
@@ -116,7 +116,7 @@ class GoalServer:
             with suppress(UnknownQuery):  # `ask` answers that, as for the topic
                 self._check(query, goal)
         except InputError as error:
-            on_end(Status.FAULT, str(error))
+            on_end(Outcome(Status.FAULT, str(error)))
             return
         if goal:
             self._planner.set_goal(goal)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from configwm_core.robot.camera import decode
 from configwm_core.robot.choice import choose_robot
 from configwm_core.settings import Settings, override, validate
 from configwm_core.status import Status
+from configwm_core.trace.run_file import TraceSettings
 from configwm_ros.graph import DEFAULT_MODEL
 from configwm_ros.nodes.planner.cameras import Images
 from configwm_ros.nodes.planner.clicks import Clicks
@@ -26,7 +28,7 @@ from configwm_ros.nodes.planner.goal_server import GoalServer
 from configwm_ros.nodes.planner.goals import Goals, SavedGoals
 from configwm_ros.nodes.planner.pilot import Pilot
 from configwm_ros.nodes.planner.reporter import Reporter
-from configwm_ros.nodes.planner.task import Query, Task, status_of
+from configwm_ros.nodes.planner.task import Outcome, Query, Task, status_of
 from configwm_ros.wiring.link import GuardLink
 from configwm_ros.wiring.messages import LATCHED, NEWEST
 from configwm_ros.wiring.node import Node, run
@@ -45,6 +47,7 @@ class Parameters(Settings):
     object_only: bool = False  # where the goal image shows the robot does not count
     aliases: dict[str, str] = Field({})
     agent: dict[str, Any] = Field({})
+    trace: TraceSettings = TraceSettings()
 
 
 class PlannerNode(Node[Parameters]):
@@ -84,7 +87,7 @@ class PlannerNode(Node[Parameters]):
     def close(self) -> None:
         if self.pilot.task:
             self.pilot.end(Status.CANCELLED, "the planner was shut down")
-        self.pilot.worker.close()
+        self.pilot.close()
         for _ in range(5):  # lets an action deliver its outcome
             self.executor.spin_once(timeout_sec=0.01)
 
@@ -92,11 +95,14 @@ class PlannerNode(Node[Parameters]):
         self,
         query: Query,
         on_plan: Callable[[Plan], None] = lambda *_: None,
-        on_end: Callable[[Status, str], None] = lambda *_: None,
+        on_end: Callable[[Outcome], None] = lambda *_: None,
+        keep_in: Path | None = None,
     ) -> str:
-        """Start a task, with the point or the goal image if it needs one. Returns why not, if that is known at once."""
-        if replaced := self.pilot.drop():
-            replaced.on_end(Status.CANCELLED, "a newer request replaced it")
+        """Start a task, with the point or the goal image if it needs one. Returns why not, if that is known at once.
+
+        `on_end` is called once, and must not start a task itself: see `soon`. The run is kept for good in `keep_in`.
+        """
+        self.pilot.give_way()
         self._reporter.expect_answer()
         if not self.link.token:
             refusal = Status.IDLE if self.link.is_disarmed else Status.FAULT, self.link.problem
@@ -109,11 +115,15 @@ class PlannerNode(Node[Parameters]):
                 refusal = status_of(error), str(error)
             else:
                 goal = self.goal if needs_image(clauses) else None
-                self.pilot.begin(Task(query, clauses, point, goal, self.link.token, on_plan, on_end))
+                self.pilot.begin(Task(query, clauses, point, goal, self.link.token, on_plan, on_end, keep_in))
                 return ""
         self._reporter.say(*refusal)
-        on_end(*refusal)
+        on_end(Outcome(*refusal))
         return refusal[1]
+
+    def soon(self, callback: Callable[[], object]) -> None:
+        """Call it once the present callback has returned."""
+        self.executor.create_task(callback)
 
     def set_goal(self, goal: Images) -> None:
         self.goal = goal
@@ -152,7 +162,7 @@ class PlannerNode(Node[Parameters]):
         if self.link.token or awaits_arming or time.monotonic() > self._started + OPEN_AFTER_S:
             self._opening.cancel()
             # Made before the subscription to queries, so that a click that comes together with one is served first.
-            self._clicks = Clicks(self, self.robot, self.pilot, self._on_click)
+            self._clicks = Clicks(self, self.pilot, self._on_click)
             self._listen()
             self.create_service(Trigger, "capture_goal", self._on_capture)
             self.create_service(Trigger, "cancel", self._on_cancel)
@@ -245,6 +255,9 @@ class PlannerNode(Node[Parameters]):
         problem = pilot.problem() or pilot.stutter()
         if problem and time.monotonic() > self._started + OPEN_AFTER_S:
             self.get_logger().warning(problem, throttle_duration_sec=10)
+        if pilot.traces.problem:
+            self.get_logger().warning(pilot.traces.problem, throttle_duration_sec=60)
+        run = pilot.traces.last
         values: dict[str, object] = {
             "status": self._reporter.status,
             "query": pilot.task.text[:200] if pilot.task else "",
@@ -256,6 +269,7 @@ class PlannerNode(Node[Parameters]):
             "skipped frames": pilot.skipped,
             "distance to goal": round(float(pilot.distance), 2),
             "provider": self.agent.model.provider,
+            "run": pilot.traces.problem or (run.path if run and run.has_begun else ""),
         }
         self.diagnose(self.link.unfit or problem, self._reporter.text or "starting", values)
 

@@ -11,13 +11,16 @@ import numpy as np
 
 from configwm_core.agent import Agent, Plan
 from configwm_core.errors import InputError
+from configwm_core.goals.terms import Goal
 from configwm_core.perception.visibility import MAX_GAP_S
 from configwm_core.robot.description import Robot
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Cameras, Frames, oldest
 from configwm_ros.nodes.planner.command_history import CommandHistory
+from configwm_ros.nodes.planner.markers import TABLE_FRAME, Markers
 from configwm_ros.nodes.planner.measured_state import MeasuredState
-from configwm_ros.nodes.planner.task import Step, Task, status_of
+from configwm_ros.nodes.planner.task import Outcome, Step, Task, status_of
+from configwm_ros.nodes.planner.traces import Traces
 from configwm_ros.nodes.planner.view import Views
 from configwm_ros.nodes.planner.worker import Worker
 from configwm_ros.wiring.feed import Frame
@@ -45,31 +48,39 @@ class Pilot:
         self._unreadable = ""
         self._holds = any(axis.is_held for axis in robot.axes)
         recorded = agent.model.manifest.robot
-        self.state = MeasuredState(node, robot, bool(recorded and recorded.arm), self._on_state)
-        self._history = CommandHistory(node, robot, self.state)
+        self.traces = Traces(node, agent, robot, node.params.trace)
+        self.state = MeasuredState(node, robot, bool(recorded and recorded.arm), self._on_state, self.traces.add_state)
+        self._history = CommandHistory(node, robot, self.state, self.traces.add_message)
         self.cameras = Cameras(node, robot, self._history, self.state, self._on_frame)
         self.views = Views(node, agent, self.cameras.first)
+        is_arm = agent.model.manifest.family == "arm"
+        self._markers = Markers(
+            node, self.traces.tracer.layout, lambda: self.state.base_frame if is_arm else TABLE_FRAME
+        )
+        self._looked_at = -math.inf
         self.worker = Worker(node, self._advance)
         node.every(0.1, self._watch)
 
     def begin(self, task: Task) -> None:
         """Replace the task. The plan in flight is dropped."""
-        self.drop()
-        self.task = task
+        self._drop(Status.CANCELLED, "it began again with a new goal image")
+        self.task, self._markers.goal = task, Goal(())
         self._advance()
 
     def end(self, status: Status, reason: str) -> None:
-        task = self.drop()
+        task, outcome = self.task, self._drop(status, reason)
         self._say(status, reason)
         if task:
-            task.on_end(status, reason)
+            task.on_end(outcome)
 
-    def drop(self) -> Task | None:
-        """Stop the task without a word, and return it."""
-        task, self.task, self.distance = self.task, None, math.nan
-        if task:
-            self._link.stop(task.token)
-        return task
+    def give_way(self) -> None:
+        """End the task for a newer one, which alone speaks on the status topic."""
+        if task := self.task:
+            task.on_end(self._drop(Status.CANCELLED, "a newer request replaced it"))
+
+    def close(self) -> None:
+        self.worker.close()
+        self.traces.close()
 
     def problem(self) -> str:
         """Why there is nothing to plan on."""
@@ -81,6 +92,13 @@ class Pilot:
         if needed_s < self._robot.max_age_s:
             return ""
         return f"the robot will stop between frames: raise the camera's rate, or 'max_age_s' above {needed_s:.2f}"
+
+    def _drop(self, status: Status, reason: str) -> Outcome:
+        """Stop the task without a word."""
+        task, self.task, self.distance = self.task, None, math.nan
+        if task:
+            self._link.stop(task.token)
+        return Outcome(status, reason, task.scene if task else None, self.traces.end(status, reason))
 
     def _on_frame(self, camera: str) -> None:
         if camera == self.cameras.first:
@@ -127,6 +145,9 @@ class Pilot:
                 return None
             return Step(frames, task, self._timing(task, first.captured) | self.state.for_agent())
         is_due = not self._decoded or time.monotonic() > self._decoded.arrived + GLANCE_S
+        if is_new and self._markers.wanted and time.monotonic() > self._looked_at + GLANCE_S:
+            self._looked_at = time.monotonic()
+            return Step(frames, looks=True)
         return Step(frames) if is_new and (is_due or self.views.wanted) else None
 
     def _can_plan(self, task: Task, frames: Frames) -> bool:
@@ -163,14 +184,17 @@ class Pilot:
     def _on_loaded(self, task: Task, outcome: tuple[Status, str]) -> None:
         if task is self.task and outcome[0] is Status.IDLE:
             self._say(*outcome)
-        elif task is self.task and outcome[0] is not Status.MOVING:
-            self.end(*outcome)
+        elif task is self.task:
+            self.traces.begin(task)
+            if outcome[0] is not Status.MOVING:
+                self.end(*outcome)
 
     def _work(self, step: Step) -> Step:
         try:
             images = self.cameras.decode(step.frames)
             if not step.task:
                 self._agent.pixels(images)  # refuses frames that do not fit an arm's calibration
+                step.scene = self._agent.look(images) if step.looks else None
         except InputError as error:
             step.unreadable = str(error)
             return step
@@ -188,6 +212,7 @@ class Pilot:
         if images is None:
             self.dropped += 1
             return
+        self._markers.scene = step.scene or self._markers.scene
         if plan and task and task is self.task:
             if misfit := task.misfit(images):
                 self.end(Status.FAULT, misfit)
@@ -205,13 +230,16 @@ class Pilot:
         if plan.status is Status.MOVING:
             task.seen_at = now
             self._send(task, plan, oldest(step.frames), captured + step.inputs.get("delay_s", 0.0))
-        elif plan.status is Status.TARGET_LOST and now < task.seen_at + LOST_S:
+        else:
             self._link.stop(task.token)
+        self.traces.add_plan(step, plan)
+        if plan.scene and plan.goal:
+            task.scene, self._markers.scene, self._markers.goal = plan.scene, plan.scene, plan.goal
+        if plan.status is Status.MOVING or (plan.status is Status.TARGET_LOST and now < task.seen_at + LOST_S):
+            self._say(plan.status, plan.reason)
+            task.on_plan(plan)
         else:
             self.end(plan.status, plan.reason)
-            return
-        self._say(plan.status, plan.reason)
-        task.on_plan(plan)
 
     def _send(self, task: Task, plan: Plan, captured: float, start: float) -> None:
         """A plan expires with the oldest frame behind it."""
