@@ -11,7 +11,7 @@ import numpy as np
 from configwm_core.arrays import Array, Image
 from configwm_core.errors import InputError
 from configwm_core.goals.clause import Clause, Point, needs_point, with_point
-from configwm_core.goals.request import Refusal, Request, picture_name
+from configwm_core.goals.request import Chooser, Refusal, Request, picture_name
 from configwm_core.goals.terms import Goal
 from configwm_core.model.language import Language
 from configwm_core.model.manifest import PUSH_FIT
@@ -91,6 +91,11 @@ class Agent:
         chosen = validate(AgentSettings, override(loaded.manifest.agent, settings), "agent settings")
         return cls(loaded, Language(loaded.folder, aliases, goals), chosen, seed, robot)
 
+    @property
+    def knows_table(self) -> bool:
+        """Whether its scenes hold objects on a table, as an arm's and a pusher's do."""
+        return not isinstance(self._family, Steering)
+
     def reseed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
 
@@ -144,14 +149,16 @@ class Agent:
         try:
             goals = dict.fromkeys(clause.goal for clause in clauses if clause.relation == "shown")
             pictures = {goal: self._picture(goal, goal_image) for goal in goals}
-            request = Request(clauses, pictures, self._to_frame, query if isinstance(query, str) else "")
-            task = self._family.begin(request, self._rng)
+            self._begin(Request(clauses, pictures, self._to_frame, query if isinstance(query, str) else ""))
         except Refusal as refusal:
             self.status, self.reason = refusal.status, str(refusal)
-            return
-        monitor = Monitor(task, request, self.settings.arrival, self.settings.timeout_s)
-        self._running, self.status, self.reason = (task, monitor), Status.MOVING, monitor.activity
-        self._is_new_task = True
+
+    def set_own_task(self, choose: Chooser) -> None:
+        """Replace the task with one whose goal is chosen once the robot has looked, such as by `Practice.choose`."""
+        self._running, self.status, self.reason = None, Status.IDLE, "no task"
+        if not self.knows_table:
+            raise InputError("only an arm, or a pusher with the planner 'auto', can set itself goals")
+        self._begin(Request((), {}, self._to_frame, choose=choose))
 
     def cancel(self) -> None:
         self._running, self.status, self.reason = None, Status.CANCELLED, "cancelled on request"
@@ -208,6 +215,12 @@ class Agent:
             plan = Plan(rest, self.status, self.reason)
         self._last_action, self._is_new_task = plan.actions[0], False
         return plan
+
+    def _begin(self, request: Request) -> None:
+        task = self._family.begin(request, self._rng)
+        monitor = Monitor(task, request, self.settings.arrival, self.settings.timeout_s)
+        self._running, self.status, self.reason = (task, monitor), Status.MOVING, monitor.activity
+        self._is_new_task = True
 
     def _plan(self, task: Task, monitor: Monitor, observation: Observation, rest: Array) -> Plan:
         scene = task.observe(observation)

@@ -47,6 +47,8 @@ def plan_graph(
     params: str = "",
     planner: str = "",
     trace: bool = True,
+    practice_s: float = 0.0,
+    out: str = "",
 ) -> list[NodeSpec]:
     """The planner and the guard, and the simulator unless there is a robot file.
 
@@ -62,9 +64,13 @@ def plan_graph(
     params: a ROS parameter file, such as config/params.yaml
     planner: auto, cem, rank, ap_cem, ap_rank, direct, random or still; by default auto
     trace: keep the last runs, with their pictures, in configwm/runs in ROS_HOME
+    practice_s: lets /configwm/practice set the robot goals of its own for this many seconds
+    out: the folder for the recordings of that practice, new or existing
     """
     if robot and (world or not model):
         raise InputError("robot:=YAML needs model:=DIR, and no world")
+    if bool(practice_s) != bool(out):
+        raise InputError("practice needs both practice_s:=SECONDS and out:=DIR")
     if world and world not in MODELS:
         raise InputError(f"no world '{world}': choose from {', '.join(MODELS)}")
     if not model:
@@ -75,6 +81,7 @@ def plan_graph(
         "planner": shared | {"device": device, "agent.planner": planner, "object_only": world == "push_t_table"},
         "guard": shared | {"dry_run": dry_run},
     }
+    nodes["planner"] |= {"practice_s": practice_s, "out": out}
     if not robot:
         nodes["sim"] = {"model": model, "world": world, "distractors": distractors, "seed": seed, "lockstep": lockstep}
     given = {name: {key: value for key, value in values.items() if value} for name, values in nodes.items()}

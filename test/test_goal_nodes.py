@@ -22,10 +22,12 @@ from rclpy.action import ActionClient
 from rig import running, with_parameters
 from sensor_msgs.msg import Image
 from std_msgs.msg import Float64MultiArray, Header
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 import configwm_sim
+from configwm_core.data.dataset import Dataset
 from configwm_core.robot.camera import decode
+from configwm_ros.cli import import_command
 from configwm_ros.graph import plan_graph
 from configwm_ros.nodes.planner import view
 from configwm_ros.wiring.messages import LATCHED, NEWEST
@@ -36,12 +38,14 @@ TOPICS = {"goal_point": PointStamped, "view_click": PointStamped, "view_mouse_le
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
-    specs = with_parameters(plan_graph(world="so101", lockstep=True), sim={"task": "move"})
+    out = tmp_path_factory.mktemp("practice")
+    specs = with_parameters(plan_graph(world="so101", lockstep=True, practice_s=3, out=str(out)), sim={"task": "move"})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROS_DOMAIN_ID", str(20 + os.getpid() * 7 % 80))
         patch.setenv("ROS_HOME", str(tmp_path_factory.mktemp("ros_home")))
         with running(specs, Float64MultiArray) as rig:
             rig.senders = {topic: rig.node.create_publisher(kind, topic, NEWEST) for topic, kind in TOPICS.items()}
+            rig.out = out
             rig.action = ActionClient(rig.node, ReachGoal, "reach_goal")
             rig.until(lambda: all(it.get_subscription_count() for it in rig.senders.values()))
             rig.until(lambda: rig.truth and rig.action.server_is_ready() and "ready" in "".join(rig.statuses))
@@ -217,3 +221,30 @@ def test_the_behaviour_tree_falls_back(rig):
     assert done.returncode == 0, done.stdout + done.stderr
     for line in ("to its saved place: unknown_query", "into the bowl: move 1 of 1", "into the bowl: reached"):
         assert line in done.stdout
+
+
+def practice_ends(rig):
+    rig.until(lambda: "practice ended" in rig.statuses[-1], 120)
+    rig.until_quiet()
+    return rig.statuses[-1]
+
+
+def test_practice_records_its_goals_until_the_time_is_up(rig, tmp_path):
+    assert rig.call(Trigger, "practice").success
+    assert "cancel it first" in rig.call(Trigger, "practice").message
+    reached, goals = re.fullmatch(
+        r"idle - practice ended: the time is up \((\d+) of (\d+) .*", practice_ends(rig)
+    ).groups()
+    import_command.run([rig.out], tmp_path / "data")
+    assert int(reached) >= 1 and len(Dataset(tmp_path / "data").numbers()) >= int(goals)
+
+
+@pytest.mark.parametrize(("kind", "name", "fields"), [(Trigger, "cancel", {}), (SetBool, "enable", {"data": False})])
+def test_practice_ends_for_good_when_it_is_cancelled_or_disarmed(rig, kind, name, fields):
+    assert rig.call(Trigger, "practice").success
+    rig.until(lambda: rig.statuses[-1].startswith("moving - practising: moving the"))
+    rig.call(kind, name, **fields)
+    assert practice_ends(rig).startswith("cancelled")
+    rig.arm()
+    rig.listen(0.5)
+    assert rig.status != "moving"

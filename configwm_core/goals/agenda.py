@@ -49,7 +49,7 @@ class Agenda:
         named = (name for clause in request.clauses for name in self._moved(clause) + clause.references)
         self.names = tuple(dict.fromkeys(named))  # that must be seen
         self.everything = any(not clause.objects for clause in request.clauses)  # so every object must be found
-        self.chooses_places = any(clause.relation != "shown" for clause in request.clauses)
+        self.chooses_places = bool(request.choose) or any(clause.relation != "shown" for clause in request.clauses)
         self.subject = in_words(self.names) if request.is_plain else ""  # a first `activity`
         pictured = [clause for clause in self._stages[0] if clause.relation == "shown"]
         self.goal = Goal(tuple(shown[clause.goal][name] for clause in pictured for name in self._moved(clause)))
@@ -104,6 +104,8 @@ class Agenda:
         return counts
 
     def _place(self, stage: list[Clause], scene: Scene) -> Goal:
+        if self._request.choose:
+            return self._request.choose(scene, self._table, self._fixed)
         if absent := [name for name in self.names if name not in scene.objects]:
             raise Refusal(Status.TARGET_LOST, f"the camera does not show {in_words(absent)}")
         asked: dict[str, list[Constraint]] = {}

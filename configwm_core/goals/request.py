@@ -1,12 +1,17 @@
 """What the agent hands to a family of models, and how the family declines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from configwm_core.arrays import Array
 from configwm_core.goals.clause import Clause
-from configwm_core.scene import Frame
+from configwm_core.goals.table import Table
+from configwm_core.goals.terms import Goal
+from configwm_core.scene import Frame, Scene
 from configwm_core.status import Status
+
+# A goal that is chosen once the robot has looked: from the scene, the table and the objects that never move.
+Chooser = Callable[[Scene, Table, Collection[str]], Goal]
 
 
 class Refusal(Exception):
@@ -24,6 +29,7 @@ class Request:
     # Where a pixel of a camera lies in its `Frame`, from -1 to 1. It is known from the first step on.
     to_frame: Callable[[tuple[float, float], str], Array]
     text: str = ""  # the query, if it came in words
+    choose: Chooser | None = None  # in place of clauses
 
     @property
     def stages(self) -> list[list[Clause]]:
@@ -33,7 +39,7 @@ class Request:
             if clause.then or not stages:
                 stages.append([])
             stages[-1].append(clause)
-        return stages
+        return stages or [[]]
 
     @property
     def is_plain(self) -> bool:

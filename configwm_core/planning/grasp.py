@@ -68,7 +68,7 @@ class Grasp:
 
     def _states(self, state: Array) -> Array:
         states = np.tile(state, (len(self.maps), 1))
-        states[:, ~self.is_object] = np.append(state[self.is_object], 1) @ self.maps
+        states[:, ~self.is_object] = np.r_[state[self.is_object], 1] @ self.maps
         return states
 
 

@@ -27,6 +27,7 @@ from configwm_ros.nodes.planner.goal_point import Click, GoalPoint
 from configwm_ros.nodes.planner.goal_server import GoalServer
 from configwm_ros.nodes.planner.goals import Goals, SavedGoals
 from configwm_ros.nodes.planner.pilot import Pilot
+from configwm_ros.nodes.planner.practice import PracticeService
 from configwm_ros.nodes.planner.reporter import Reporter
 from configwm_ros.nodes.planner.task import Outcome, Query, Task, status_of
 from configwm_ros.wiring.link import GuardLink
@@ -47,6 +48,8 @@ class Parameters(Settings):
     object_only: bool = False  # where the goal image shows the robot does not count
     aliases: dict[str, str] = Field({})
     agent: dict[str, Any] = Field({})
+    practice_s: float = Field(0.0, ge=0, le=4 * 3600)  # for which the `practice` service sets goals
+    out: str = ""  # the folder for their runs
     trace: TraceSettings = TraceSettings()
 
 
@@ -108,7 +111,7 @@ class PlannerNode(Node[Parameters]):
             refusal = Status.IDLE if self.link.is_disarmed else Status.FAULT, self.link.problem
         else:
             try:
-                clauses = self.agent.understand(query)
+                clauses = () if callable(query) else self.agent.understand(query)
                 if point := self.point.take(clauses, time.monotonic()):
                     clauses = with_point(clauses, point)
             except InputError as error:
@@ -166,7 +169,7 @@ class PlannerNode(Node[Parameters]):
             self._listen()
             self.create_service(Trigger, "capture_goal", self._on_capture)
             self.create_service(Trigger, "cancel", self._on_cancel)
-            self._goal_server = GoalServer(self)
+            self._goal_server, self._practice = GoalServer(self), PracticeService(self)
 
     def _listen(self) -> None:
         """A volatile subscription never gets a query from before it was made, latched or not."""

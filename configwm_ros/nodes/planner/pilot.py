@@ -41,6 +41,7 @@ class Pilot:
         self._lockstep: bool = node.params.lockstep
         self.task: Task | None = None
         self.dropped, self.skipped, self.distance = 0, 0, math.nan
+        self.endings = 0  # how often it was told to stop, with or without a task
         self.latencies_s: deque[float] = deque([0.0], maxlen=50)
         self._loaded: Task | None = None
         self._decoded: Frame | None = None  # of the first camera, as is `_previous`
@@ -96,6 +97,7 @@ class Pilot:
     def _drop(self, status: Status, reason: str) -> Outcome:
         """Stop the task without a word."""
         task, self.task, self.distance = self.task, None, math.nan
+        self.endings += 1
         if task:
             self._link.stop(task.token)
         return Outcome(status, reason, task.scene if task else None, self.traces.end(status, reason))
@@ -177,7 +179,10 @@ class Pilot:
             shown = [clause.objects for clause in task.clauses if clause.needs_image]
             names = [f"the {name}" for objects in shown for name in objects] if all(shown) else ["everything"]
             return Status.IDLE, f"waiting for a goal image for {', '.join(names)}"
-        self._agent.set_task(task.query, task.goal, at=task.point)
+        if callable(task.query):
+            self._agent.set_own_task(task.query)
+        else:
+            self._agent.set_task(task.query, task.goal, at=task.point)
         task.saved = [self._agent.language.goals[name] for name in {clause.goal for clause in task.clauses} if name]
         return self._agent.status, self._agent.reason
 

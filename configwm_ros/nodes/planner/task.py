@@ -11,12 +11,13 @@ from configwm_core.agent import Plan
 from configwm_core.arrays import Image
 from configwm_core.errors import UnknownQuery
 from configwm_core.goals.clause import Clause, Point, needs_image
+from configwm_core.goals.request import Chooser
 from configwm_core.goals.sentence import sentence
 from configwm_core.scene import Scene
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Frames, Images
 
-Query = str | Sequence[Clause]
+Query = str | Sequence[Clause] | Chooser
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Task:
 
     @property
     def text(self) -> str:
+        if callable(self.query):
+            return "practice"
         return self.query if isinstance(self.query, str) else sentence(self.clauses)
 
     def anew(self, goal: Images | None) -> "Task":
