@@ -19,6 +19,7 @@ HEADER, OUTCOME = "configwm_run", "configwm_outcome"  # metadata records
 STEP_TOPIC = "/configwm/run/step"
 GOAL_IMAGE = "goal.{}.jpg"  # an attachment for each camera
 DIGITS = 5
+MAX_STATE = 32  # numbers in a pose: a learned state that is longer is left out
 
 Pair = tuple[float, float]
 
@@ -101,7 +102,7 @@ def to_step(plan: Plan, time_s: float, picture: Picture | None) -> Step:
     scene, intent = plan.scene or Scene({}), plan.intent
     targets = {
         term.name: Target(
-            _plain(term.pose),
+            _pose(term.pose),
             round(term.moved(scene.objects.get(term.name) or Entity(term.name, term.pose)).yaw, DIGITS),
             _finite(term.error(scene)),
             isinstance(term, Stays),
@@ -127,7 +128,11 @@ def to_picture(overlay: Overlay | None, motion: Array) -> Picture:
 
 def _thing(entity: Entity) -> Thing:
     yaw, std, width, height = _plain([entity.yaw, entity.std, entity.width, entity.height])
-    return Thing(_plain(entity.pose), yaw, std, width, height, bool(entity.seen), bool(entity.held))
+    return Thing(_pose(entity.pose), yaw, std, width, height, bool(entity.seen), bool(entity.held))
+
+
+def _pose(pose: Array) -> list[float]:
+    return _plain(pose) if len(pose) <= MAX_STATE else []
 
 
 def _plain(values: object) -> list:

@@ -7,7 +7,20 @@ from typing import Any
 
 from configwm_ros.explain import explained, interruptible
 
-COMMANDS = ("demo", "collect", "import", "label", "inspect", "train", "eval", "analyze", "bench", "download", "doctor")
+COMMANDS = (
+    "demo",
+    "collect",
+    "import",
+    "label",
+    "inspect",
+    "train",
+    "eval",
+    "analyze",
+    "replay",
+    "bench",
+    "download",
+    "doctor",
+)
 
 
 @explained()
