@@ -5,6 +5,8 @@
       brick: red block              # your own word for an object
     agent:
       timeout_s: 30.0
+    trace:                          # the last runs, with their pictures: see docs/traces.md
+      max_mb: 200.0                 # or 'enabled: false' to store none
 
 /**/sim:
   ros__parameters:
