@@ -1,6 +1,7 @@
-"""The figures of docs/performance.md that come from real nodes in real time. Each prints one JSON object.
+"""The figures of docs/performance.md and docs/traces.md that come from real nodes in real time.
 
-python benchmarks/nodes.py start | goals | stops | latency | soak   (see --help)
+Each prints one JSON object:
+python benchmarks/nodes.py start | goals | stops | latency | tracing | soak   (see --help)
 """
 
 import json
@@ -20,10 +21,13 @@ import numpy as np
 import psutil
 import typer
 from rig import as_hardware, robot_file, running, with_parameters
+from scipy import stats
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from configwm_core.data.sources.bag import Bag
+from configwm_core.trace.folder import default_folder, runs_in
 from configwm_ros.graph import Running, plan_graph
 from configwm_ros.wiring.messages import seconds
 
@@ -46,12 +50,13 @@ def push_t(**sim):
 
 
 @contextmanager
-def with_large_frames():
+def with_large_frames(seed=0, **trace):
     """640x480, with the DDS profile where the docs put it: on the camera's process alone."""
-    *nodes, sim = push_t(width=640, height=480)
-    with running(nodes, quiet=True) as rig:
+    *nodes, sim = push_t(width=640, height=480, seed=seed)
+    with running(with_parameters(nodes, planner={f"trace.{key}": it for key, it in trace.items()}), quiet=True) as rig:
         os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = PROFILE
         with Running([sim], "warn"):
+            del os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"]
             yield rig
 
 
@@ -139,11 +144,10 @@ def stops(trials: int = 30, only: str = ""):
     report(trials=trials, **{name: spread(found) for name, found in times.items()})
 
 
-@app.command()
-def latency(count: int = 20):
-    """From the publishing of a 640x480 frame until the command planned from it is received."""
+def frame_to_command(count, seed=0, **trace):
+    """The seconds of each frame that can be told, and the camera's rate."""
     published, plans = {}, []
-    with with_large_frames() as rig:
+    with with_large_frames(seed, **trace) as rig:
         rig.node.create_subscription(
             Image,
             "image",
@@ -163,14 +167,50 @@ def latency(count: int = 20):
             frame = stamps[np.abs(stamps - seconds(plan.header.stamp)).argmin()]
             times.append(received[first] - published[frame])
     times = [it for it in times if it > 0]  # nor do values that an earlier plan had
-    report(frames=len(times), camera_hz=round(1 / np.median(np.diff(stamps)), 1), **spread(times))
+    return times, round(1 / np.median(np.diff(stamps)), 1)
 
 
 @app.command()
-def soak(minutes: float = 15):
-    """Resident memory over goal after goal at 640x480. Growth counts from the end of the first minute."""
-    samples, began = [], time.monotonic()
-    with with_large_frames() as rig:
+def latency(count: int = 20):
+    """From the publishing of a 640x480 frame until the command planned from it is received."""
+    times, camera_hz = frame_to_command(count)
+    report(frames=len(times), camera_hz=camera_hz, **spread(times))
+
+
+@app.command()
+def tracing(pairs: int = 8, count: int = 4):
+    """Frame to command with traces on, over that with them off. Each pair has the same goals, in alternating order."""
+    times = {True: [], False: []}
+    for pair in range(pairs):
+        for is_on in (True, False) if pair % 2 else (False, True):
+            times[is_on].append(frame_to_command(count, 100 * pair, enabled=is_on)[0])
+    logs = np.log([np.median(on) / np.median(off) for on, off in zip(times[True], times[False], strict=True)])
+    low, high = np.exp(stats.t.interval(0.95, pairs - 1, logs.mean(), stats.sem(logs))).round(2).tolist()
+    on, off = (np.concatenate(times[is_on]) for is_on in (True, False))
+    report(
+        ratio=round(float(np.exp(logs.mean())), 2),
+        interval=[low, high],
+        pairs=np.exp(logs).round(2).tolist(),
+        on={"frames": len(on), **spread(on)},
+        off={"frames": len(off), **spread(off)},
+    )
+
+
+@app.command()
+def soak(minutes: float = 15, max_mb: float = 20):
+    """Resident memory over goal after goal at 640x480, and the disk that their runs take under a limit of `max_mb`.
+
+    Growth counts from the end of the first minute.
+    """
+    samples, sizes, most_bytes, began = [], {}, 0, time.monotonic()
+
+    def weigh():
+        nonlocal most_bytes
+        sizes.update(runs := runs_in(default_folder()))
+        most_bytes = max(most_bytes, sum(size for _, size in runs))
+
+    with with_large_frames(max_mb=max_mb) as rig:
+        rig.node.create_timer(0.5, weigh)
         processes = {name: psutil.Process(rig.nodes.processes[name].pid) for name in ("planner", "guard")}
         while time.monotonic() < began + 60 * minutes:
             success = attempt(rig)[0]
@@ -183,11 +223,19 @@ def soak(minutes: float = 15):
         name: {"max_mb": round(mb.max()), "growth_percent": round(100 * (mb[-1] / mb[when > 60][0] - 1), 1)}
         for name, mb in zip(processes, memory, strict=True)
     }
-    report(minutes=minutes, goals=len(success), success=int(success.sum()), **figures)
+    runs = {
+        "written": len(sizes),
+        "written_mb": round(sum(sizes.values()) / 1e6, 1),
+        "max_mb": round(most_bytes / 1e6, 2),
+        "dropped_messages": sum(int(Bag(path).dropped or 0) for path, _ in runs_in(default_folder())),
+    }
+    report(minutes=minutes, goals=len(success), success=int(success.sum()), **figures, runs=runs)
 
 
 if __name__ == "__main__":
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
     os.environ.setdefault("ROS_DOMAIN_ID", "17")
     subprocess.run([sys.executable, "-m", "configwm_ros.wiring.guard_check"], stdout=sys.stderr, check=True)
-    app()
+    with tempfile.TemporaryDirectory() as home:  # for the planner's runs
+        os.environ["ROS_HOME"] = home
+        app()
