@@ -10,13 +10,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from bags import clock_frames, steady, write_bag
+from kills import moments_of
 from videos import counting, wander, write_v2, write_video
 
 from configwm_core.arrays import load_arrays, save_arrays
@@ -191,27 +191,17 @@ def test_a_folder_is_changed_by_one_command_at_a_time(refusal, data, model):
 def test_new_labels_of_the_same_size_do_not_resume_old_checkpoints(data, tmp_path):
     def relabel(name):
         Dataset(data).write_labels(0, Labels(np.zeros((41, 1, 8, 8), np.uint8), (name,)))
-        return (data / "labels/000000.npz").stat().st_size, train._work_folder(tmp_path, [data], SCHEDULE)
+        return (data / "labels/000000.npz").stat().st_size, train._job([data], tmp_path, "", SCHEDULE).work
 
     (size, work), (new_size, new_work) = relabel("cup"), relabel("mug")
     assert size == new_size and work != new_work and relabel("cup") == (size, work)
 
 
-def test_a_kill_at_any_moment_of_publishing_leaves_a_whole_model(model, tmp_path, monkeypatch):
+def test_a_kill_at_any_moment_of_publishing_leaves_a_whole_model(model, tmp_path):
     new = shutil.copytree(locate("push_t"), tmp_path / "new")
-    names, moments = {path.name for path in new.iterdir()}, []
-
-    def after_a_copy(change):
-        def changed(*arguments, **options):
-            moments.append(shutil.copytree(model, tmp_path / str(len(moments))))
-            return change(*arguments, **options)
-
-        return changed
-
-    with monkeypatch.context() as patch:
-        for name in ("rename", "replace", "unlink"):
-            patch.setattr(Path, name, after_a_copy(getattr(Path, name)))
-        patch.setattr(shutil, "rmtree", after_a_copy(shutil.rmtree))
+    names = {path.name for path in new.iterdir()}
+    (model / "training.json").write_text("{}")
+    with moments_of(tmp_path, model) as moments:
         folder.publish(new, model)
     assert [WorldModel(moment).manifest.world for moment in moments] == ["two_room"] + ["push_t"] * (len(moments) - 1)
     for moment in (*moments[1:], model):

@@ -9,9 +9,11 @@ import pytest
 from configwm_core.actions import ActionSpec, Channel
 from configwm_core.data.compositor import Scene
 from configwm_core.learn.push.fitting import Play, fit_pusher
+from configwm_core.learn.push.going_on import aligned, has_same_states, push_errors
 from configwm_core.learn.push.outline import Outline
 from configwm_core.learn.push.plane import fit_plane, is_planar
 from configwm_core.learn.push.turning import turned
+from configwm_core.model.memory import Track
 from configwm_core.model.push_fit import Servo, to_pairs, to_plane
 from configwm_sim.collect import collect
 
@@ -102,6 +104,20 @@ def test_a_turned_frame_shows_the_object_where_its_state_says(recording):
     for mask, state in zip(masks[::30], describe(masks)[::30], strict=True):
         scene, moved = turned(Scene(np.zeros((96, 96, 3), np.uint8), *mask, "block", ()), state, pusher.fit, rng)
         np.testing.assert_allclose(describe(np.array([[scene.robot, scene.target]]))[0], moved, atol=0.01)
+
+
+def test_a_fit_to_other_episodes_is_turned_into_the_old_states(recording):
+    plays, spec = recording
+    old, new = fit_pusher(plays[:4], spec, None), fit_pusher(plays[4:], spec, None)
+    assert has_same_states(new.fit, old.fit)
+    masks, turned_new = np.stack([plays[0].robot, plays[0].objects["block"]], 1), aligned(new, old.fit)
+    before, unturned, after = (it.describers[0](masks) for it in (old, new, turned_new))
+    assert np.median(np.abs(after - before)[:, 4:]) < 0.004 < np.median(np.abs(unturned - before)[:, 4:])
+    errors = [
+        push_errors(it.fit, [Track("block", states, plays[0].actions)], judge.fit).mean()
+        for it, judge, states in ((new, new, unturned), (turned_new, old, after))
+    ]
+    assert errors[1] == pytest.approx(errors[0], rel=0.2)
 
 
 def test_a_base_that_steers_is_no_pusher():

@@ -1,11 +1,17 @@
+import json
+import shutil
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 import torch
+from kills import moments_of
 from scipy.ndimage import center_of_mass
 
 from configwm_core.agent import Agent
 from configwm_core.data.compositor import Compositor, Scene
+from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
 from configwm_core.learn import loop
 from configwm_core.learn.compact.encoder import Encoder, EncoderGraph
@@ -13,6 +19,8 @@ from configwm_core.learn.compact.examples import Examples
 from configwm_core.learn.compact.lessons import Lessons
 from configwm_core.learn.compact.settings import CompactSettings
 from configwm_core.learn.compact.targets import Descriptor
+from configwm_core.learn.comparison import compare
+from configwm_core.learn.job import OldModel
 from configwm_core.learn.muon import orthogonalise
 from configwm_core.learn.train import train
 from configwm_core.model.manifest import Part
@@ -128,11 +136,25 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
     torch.testing.assert_close(run("broken", 4).state_dict(), run("whole", 10).state_dict())
 
 
-def test_collect_train_export_plan(tmp_path):
-    data, model, config = tmp_path / "data", tmp_path / "model", tmp_path / "tiny.yaml"
-    collect("two_room", 60, data, steps=40, side=48, jobs=1)
-    config.write_bytes(TINY.encode())
-    report = train([data], model, config)
+@pytest.fixture(scope="module")
+def first_training(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    collect("two_room", 60, folder / "data", steps=40, side=48, jobs=1)
+    (folder / "tiny.yaml").write_bytes(TINY.encode())
+    train([folder / "data"], folder / "model", folder / "tiny.yaml")
+    return folder
+
+
+@pytest.fixture
+def trained(first_training, tmp_path):
+    """Copies of a dataset, of its model, and of the settings."""
+    folder = shutil.copytree(first_training, tmp_path / "trained")
+    return folder / "data", folder / "model", folder / "tiny.yaml"
+
+
+def test_collect_train_export_plan(trained):
+    data, model, config = trained
+    report = json.loads((model / "report.json").read_text())
     assert report["prediction_error_px"] < 0.5 * report["nothing_changes_error_px"]
     assert report["encoder_error_px"] < 3 and not (model / ".training").exists()
 
@@ -155,3 +177,53 @@ def test_collect_train_export_plan(tmp_path):
         train([data], model, config)
     with pytest.raises(InputError, match="something other than a model"):
         train([data], data)
+
+
+def test_more_episodes_go_on_in_the_old_states_and_a_kill_at_any_moment_leaves_a_whole_model(trained, tmp_path):
+    data, model, _ = trained
+    old, states = OldModel(model), (model / "states.npz").read_bytes()
+    collect("two_room", 4, data, steps=40, side=48, jobs=1)
+    with moments_of(tmp_path, model) as moments:
+        report = train([data], model, start=model)
+    assert report["parts"] == dict.fromkeys(("encoder", "dynamics", "proposal"), "continued")
+    assert report["compared"].keys() == {"encoder_error_px", "prediction_error_px"} and not report["worse"]
+    new = OldModel(model)
+    assert (model / "states.npz").read_bytes() == states and new.record.settings["encoder"]["steps"] == 400
+    assert len(new.record.episodes) == 64 and new.record.held_out[:-1] == old.record.held_out
+    found = [OldModel(moment).record for moment in moments]  # which checks the digest of every file
+    assert 0 < (count := found.count(old.record)) < len(found) and set(map(new.record.__eq__, found[count:])) == {True}
+
+
+def test_only_the_part_with_new_settings_is_trained_and_a_worse_model_is_set_aside(trained):
+    data, model, config = trained
+    kept = OldModel(model).record
+    config.write_text("encoder: {steps: 40, learning_rate: 5}")
+    report = train([data], model, config, start=model)
+    assert report["parts"] == {"encoder": "continued", "dynamics": "kept", "proposal": "kept"}
+    assert report["worse"] == ["encoder_error_px"] and OldModel(model).record == kept
+    assert OldModel(report["set_aside"]).manifest.files["search.onnx"] == OldModel(model).manifest.files["search.onnx"]
+
+
+def test_what_cannot_go_on_is_refused_with_the_fix(trained):
+    data, model, config = trained
+    config.write_text("image_size: 64")
+    with pytest.raises(InputError, match=r"'image_size' is 48 in .*train without --from"):
+        train([data], model, config, start=model)
+    with pytest.raises(InputError, match=r"does not fit .*so101: it has the actions"):
+        train([data], model, start="so101")
+    dataset = Dataset(data)
+    dataset.write_labels(0, replace(dataset.labels(0), objects=("cup",)))
+    with pytest.raises(InputError, match="does not know the cup, and only an arm's model"):
+        train([data], model, start=model)
+    (model / "dynamics.safetensors").write_bytes(b"")
+    with pytest.raises(InputError, match=r"dynamics\.safetensors is missing, damaged"):
+        train([data], model, start=model)
+    assert Agent.load(model)
+
+
+def test_a_loss_within_chance_or_a_few_percent_counts_as_equal():
+    old = np.random.default_rng(0).uniform(1, 2, 100)
+    new = {"better": old / 2, "near": 1.04 * old, "chance": old + 30 * (np.arange(100) < 2), "worse": 1.2 * old}
+    new = {f"{name}_px": errors for name, errors in new.items()}
+    assert compare(dict.fromkeys([*new, "gone_px"], old), new)["worse"] == ["worse_px"]
+    assert not compare({"tiny_px": old / 100}, {"tiny_px": old / 50})["worse"]

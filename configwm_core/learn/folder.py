@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from configwm_core.arrays import save_arrays
 from configwm_core.files import whole_file, write_text
+from configwm_core.learn.record import TRAINING_FILES
 from configwm_core.model.graph import Graph, digest, reference_path
 from configwm_core.model.manifest import FIT, FORMAT_VERSION, INCOMING, PUSH_FIT, Manifest
 from configwm_core.model.world_model import Sight
@@ -63,7 +64,7 @@ def export(
 
 def seal(folder: Path, manifest: Manifest) -> None:
     """Write the manifest, with the digest of each of the model's files."""
-    paths = sorted(folder.iterdir())
+    paths = sorted(path for path in folder.iterdir() if path.name not in TRAINING_FILES)
     needed = [path for path in paths if path.suffix in (".onnx", ".npz", ".data") or path.name in (FIT, PUSH_FIT)]
     files = {path.name: digest(path) for path in needed}
     write_text(folder / "manifest.json", manifest.model_copy(update={"files": files}).model_dump_json(indent=1) + "\n")
@@ -81,7 +82,7 @@ def finish_publishing(out: Path) -> None:
         return
     new = {path.name for path in incoming.iterdir()}
     if (manifest := out / "manifest.json").exists() and manifest.name in new:
-        old = load_versioned(Manifest, manifest, FORMAT_VERSION).files
+        old = {*load_versioned(Manifest, manifest, FORMAT_VERSION).files, *TRAINING_FILES}
         for path in out.iterdir():
             if path.name in old and path.name not in new:
                 path.unlink()

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import torch
@@ -24,6 +24,7 @@ from configwm_core.progress import progress
 from configwm_core.settings import Settings
 
 SAVE_EVERY_S = 20.0
+GOING_ON_RATE = 0.4  # of the learning rate, for weights that are trained already
 
 
 class Schedule(Settings):
@@ -39,6 +40,15 @@ class Schedule(Settings):
         done = step / self.steps
         decay = {"linear": 1 - done, "cosine": (1 + np.cos(np.pi * done)) / 2, "none": 1}[self.decay]
         return float(self.learning_rate * min(1, (step + 1) / (self.warmup + 1)) * decay)
+
+
+S = TypeVar("S", bound=Schedule)
+
+
+def going_on(schedule: S, share: float) -> S:
+    """For trained weights: that `share` of the steps, and gentler ones."""
+    changes = {"steps": round(share * schedule.steps), "learning_rate": GOING_ON_RATE * schedule.learning_rate}
+    return schedule.model_copy(update=changes)
 
 
 @cache

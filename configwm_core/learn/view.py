@@ -1,6 +1,6 @@
 """What a model keeps of how its recording looked, so that it notices another view, other light and look-alikes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,16 +37,44 @@ class Sample:
     masks: dict[int, Array]  # bool, at the model's side, by the object's number in the manifest
 
 
-def learn_views(datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -> list[str]:
-    """Write view.npz, and return advice for the training report."""
-    views = []
+def learn_views(
+    datasets: Sequence[Dataset], manifest: Manifest, folder: Path, unmeasured: Collection[str] = ()
+) -> list[str]:
+    """Write view.npz, and return advice for the training report. `unmeasured` objects get no check for look-alikes."""
+    views = [fit_view(samples, manifest, aspect) for samples, aspect in _cameras(datasets, manifest)]
+    for view in views:
+        view.outlines[[name in unmeasured for name in manifest.objects]] = np.nan
+    write_views(folder, views)
+    return view_advice(views)
+
+
+def extend_views(old: Sequence[View], datasets: Sequence[Dataset], manifest: Manifest, folder: Path) -> list[str]:
+    """As `learn_views`, but the `old` ones only gain the colours of the objects that they lack."""
+    views, side = [], manifest.image_size
+    for view, (samples, _) in zip(old, _cameras(datasets, manifest), strict=True):
+        known, added = len(view.outlines), len(manifest.objects) - len(view.outlines)
+        pictures = [shrink(it.frame, side) for it in samples]
+        colours, owners = _colours(pictures, samples, shrink(view.background, side), len(manifest.objects))
+        views.append(
+            replace(
+                view,
+                colours=np.vstack([view.colours, colours[owners >= known]]),
+                owners=np.append(view.owners, owners[owners >= known]),
+                outlines=np.vstack([view.outlines, np.full((added, 2, 2), np.nan)]),
+                relief=None if view.relief is None else np.append(view.relief, np.zeros(added)),
+            )
+        )
+    write_views(folder, views)
+    return view_advice(views)
+
+
+def _cameras(datasets: Sequence[Dataset], manifest: Manifest) -> Iterator[tuple[list[Sample], float]]:
+    """For each camera that the model uses: samples, and its picture's width over its height."""
     for camera in list(datasets[0].by_camera())[: None if manifest.family == "arm" else 1]:
         width, height = manifest.sizes.get(camera, (1, 1))
         left, top, right, bottom = manifest.robot.cameras[camera].crop if manifest.robot else (0, 0, 1, 1)
         samples = _sample([dataset.by_camera()[camera] for dataset in datasets], manifest)
-        views.append(fit_view(samples, manifest, width * (right - left) / (height * (bottom - top))))
-    write_views(folder, views)
-    return view_advice(views)
+        yield samples, width * (right - left) / (height * (bottom - top))
 
 
 def view_advice(views: Sequence[View]) -> list[str]:

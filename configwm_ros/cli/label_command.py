@@ -63,17 +63,18 @@ def run(
         else:
             check(dataset, marks)
 
-        from configwm_core.learn.label.label import LabelSettings, label
+        from configwm_core.learn.label.label import LabelSettings, label, usual_settings
         from configwm_core.learn.label.outliner import Outliner
 
         given = {"segmenter": segmenter, "keyframes": keyframes, "steps": steps}
-        settings = validate(LabelSettings, {key: value for key, value in given.items() if value is not None}, "label")
-        outliner = Outliner(dataset, settings.segmenter)
+        given = {key: value for key, value in given.items() if value is not None}
+        outliner = Outliner(dataset, validate(LabelSettings, given, "label").segmenter)
         if page:
             from configwm_core.learn.label.page import mark_in_browser
 
             marks = mark_in_browser(dataset, marks, [*lost, *names], outliner, moment, port)
             marks.save(data)  # at once, so that a run that fails loses no clicks
+        settings = validate(LabelSettings, usual_settings(dataset, marks) | given, "label")
         result = label(dataset, marks, settings, outliner)
 
     doubts = [(it.episode, it.reason + f", in '{it.camera}'" * bool(it.camera)) for it in result.doubts]

@@ -20,6 +20,7 @@ from configwm_core.progress import progress
 CROP = 64
 HIDDEN, SHOWN = 0.04, 0.2  # shares of an object, below which it is absent and above which it is present
 MAX_PASTED = 3
+STRETCH_S, HELD_OUT = 2.0, 10  # one stretch in so many
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Example:
     centres: Array  # (K, 2) in pixels
     is_exact: Array  # (K,) the centre is the object's own, and not just that of what shows of it
     shown: Array  # (K,)
+    is_labelled: Array  # (K,) all that comes from a mask, and not from an older encoder
+    is_held_out: bool
 
 
 def read_examples(play: Play, found: Moves, fit: ArmFit, hands: Array, side: int, count: int) -> list[Example]:
@@ -51,9 +54,9 @@ def read_examples(play: Play, found: Moves, fit: ArmFit, hands: Array, side: int
                         centres[index], is_exact[index] = rest.centre, True
                 resized = np.array([cv2.resize(mask, (side, side)) for mask in masks[frame - frames.start]])
                 pixels = shrink(pictures[frame - frames.start], side).copy()
-                examples.append(
-                    Example(camera, pixels, resized, (centres + 1) * side / 2, is_exact, outlines.shown[frame])
-                )
+                is_held_out = int(frame * play.robot.step_s / STRETCH_S) % HELD_OUT == HELD_OUT // 2
+                truth = (centres + 1) * side / 2, is_exact, outlines.shown[frame], np.ones_like(is_exact)
+                examples.append(Example(camera, pixels, resized, *truth, is_held_out))
     return examples
 
 

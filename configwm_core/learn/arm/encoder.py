@@ -20,6 +20,12 @@ class Encoder(nn.Module):
         self.head = nn.Sequential(layer(WIDTH, WIDTH, 1), last := nn.Conv2d(WIDTH, 4 * objects, 1))
         last.bias = nn.Parameter(torch.tensor([-5.0, 0, 0, 0] * objects))
 
+    def take_over(self, weights: dict[str, Tensor]) -> None:
+        """The weights of an encoder that knows the first of these objects."""
+        own = self.state_dict()
+        for name, weight in weights.items():
+            own[name][tuple(map(slice, weight.shape))] = weight
+
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """uint8 (B, S, S, 3) to logits (B, K, cells), votes (B, K, cells, 2) and their log errors, in cells."""
         features = self.stem(pixels.permute(0, 3, 1, 2) / 64 - 2)

@@ -9,21 +9,23 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
-from safetensors.torch import save_file
 
-from configwm_core.data.dataset import Dataset
+from configwm_core.data.dataset import Dataset, Header
 from configwm_core.learn.arm import geometry, report
 from configwm_core.learn.arm.crops import Crops, Example, read_examples
 from configwm_core.learn.arm.encoder import Encoder, EncoderGraph
 from configwm_core.learn.arm.fitting import Motion, fit_arm, fit_hand
 from configwm_core.learn.arm.moves import Moves
-from configwm_core.learn.arm.play import Play, read_play
-from configwm_core.learn.arm.resets import find_robot_moves
+from configwm_core.learn.arm.play import Play
+from configwm_core.learn.arm.recordings import Recording
+from configwm_core.learn.arm.stored_examples import write_examples
 from configwm_core.learn.folder import export, seal
-from configwm_core.learn.loop import Schedule, fit
+from configwm_core.learn.job import Job
+from configwm_core.learn.loop import Schedule, fit, going_on
+from configwm_core.learn.record import ENCODER_WEIGHTS, EXAMPLES, episode_id
 from configwm_core.learn.view import learn_views
-from configwm_core.model.arm_fit import ArmFit
-from configwm_core.model.language import write_language
+from configwm_core.learn.weights import read_weights, save_weights
+from configwm_core.model.arm_fit import ArmFit, read_fit
 from configwm_core.model.manifest import FIT, Manifest
 from configwm_core.model.world_model import WorldModel
 from configwm_core.perception.detector import Detector
@@ -47,39 +49,50 @@ class ArmTrainingSettings(Settings):
     seed: NonNegativeInt = 0
     image_size: int = Field(128, ge=64, le=256, multiple_of=4)
     encoder: EncoderSettings = EncoderSettings()
+    from_share: float = Field(0.25, gt=0, le=1)  # of the encoder's steps, when it goes on from a model
     agent: dict[str, Any] = Field({})  # stored with the model as its agent's settings
 
 
-def train_arm(datasets: Sequence[Dataset], work: Path, settings: ArmTrainingSettings, made_by: str) -> dict[str, Any]:
-    """Write a model into `work`/model. An unfit one holds only its manifest."""
-    header, folder, checks = datasets[0].header, work / "model", report.Report()
-    validate(AgentSettings, settings.agent, "agent")
-    assert header.robot
-    tool = Tool(header.robot)
-    play = read_play(datasets)
-    found = find_robot_moves(play, tool)
-    manifest = Manifest(
-        family="arm",
-        world=header.world,
-        action=header.action,
-        robot=header.robot,
-        sizes={name: header.sizes[name] for name in play.outlines},
-        image_size=settings.image_size,
-        objects=play.objects,
-        agent=override(AGENT, settings.agent),
-        made_by=made_by,
-    )
+def train_arm(datasets: Sequence[Dataset], job: Job, settings: ArmTrainingSettings) -> dict[str, Any]:
+    """Write a model into the job's folder. An unfit one holds only its manifest."""
+    folder, checks, recording = job.folder, report.Report(), Recording.read(datasets)
+    play, tool, found = recording.play, recording.tool, recording.found
+    manifest = describe(datasets[0].header, play.objects, job, settings)
     if fitted := fit_and_check(play, tool, found, checks):
         motion, arm = fitted
         (folder / FIT).write_text(arm.model_dump_json(indent=1) + "\n")
-        write_language(folder, play.objects)
+        job.write_language(play.objects)
         examples = read_examples(play, found, arm, motion.poses[:, :3], settings.image_size, settings.encoder.frames)
-        learn_encoder(examples, arm, settings, work)
+        learn_encoder([it for it in examples if not it.is_held_out], arm, settings, job.work)
+        write_examples(folder / EXAMPLES, examples)
         checks.advice += learn_views(datasets, manifest, folder)
         seal(folder, manifest := manifest.model_copy(update={"workspace": motion.workspace()}))
         check_held_out(play, tool, found, checks, WorldModel(folder, "cpu"))
         report.advise(checks, motion, found.moves, arm)
-    seal(folder, manifest.model_copy(update={"verdict": checks.verdict, "problems": tuple(checks.problems)}))
+        sources = {"fit": job.source(), "encoder": job.source(settings.seed, settings.encoder)}
+        job.write_record(settings, sources, [episode_id(dataset, number) for dataset, number, _ in play.episodes])
+    return finish(job, manifest, checks)
+
+
+def describe(header: Header, objects: tuple[str, ...], job: Job, settings: ArmTrainingSettings) -> Manifest:
+    assert header.robot
+    validate(AgentSettings, settings.agent, "agent")
+    return Manifest(
+        family="arm",
+        world=header.world,
+        action=header.action,
+        robot=header.robot,
+        sizes={name: header.sizes[name] for name in header.robot.fixed_cameras},
+        image_size=settings.image_size,
+        objects=objects,
+        agent=override(AGENT, settings.agent),
+        made_by=job.made_by,
+    )
+
+
+def finish(job: Job, manifest: Manifest, checks: report.Report) -> dict[str, Any]:
+    """Give the model its verdict, and return the report."""
+    seal(job.folder, manifest.model_copy(update={"verdict": checks.verdict, "problems": tuple(checks.problems)}))
     return checks.as_dict()
 
 
@@ -122,26 +135,33 @@ def fit_and_check(play: Play, tool: Tool, found: Moves, checks: report.Report) -
     return None if checks.faults else (motion, fit_arm(motion, found, whole))
 
 
-def check_held_out(play: Play, tool: Tool, found: Moves, checks: report.Report, model: WorldModel) -> None:
-    """Try a skill and a calibration on moves that they were not fitted to."""
+def check_held_out(play: Play, tool: Tool, found: Moves, checks: report.Report, model: WorldModel) -> ArmFit:
+    """Try a skill and a calibration on moves that they were not fitted to, and return them."""
     others = _not_held_out(found)
     calibrated = geometry.calibrate(play, tool, found, others.moves)
     motion = Motion(play, fit_hand(play, tool, others.moves, calibrated))
     arm = fit_arm(motion, others, calibrated)
-    report.check_skill(checks, motion, found.moves[::HELD_OUT], arm, Detector(model, arm))
+    shapes = read_fit(model.folder).shapes | arm.shapes  # the model may know objects that this play has no masks of
+    detector = Detector(model, arm.model_copy(update={"shapes": shapes}))
+    report.check_skill(checks, motion, found.moves[::HELD_OUT], arm, detector)
+    return arm
 
 
 def _not_held_out(found: Moves) -> Moves:
     return replace(found, moves=[move for index, move in enumerate(found.moves) if index % HELD_OUT])
 
 
-def learn_encoder(examples: list[Example], arm: ArmFit, settings: ArmTrainingSettings, work: Path) -> None:
+def learn_encoder(
+    examples: list[Example], arm: ArmFit, settings: ArmTrainingSettings, work: Path, weights: Path | None = None
+) -> None:
     torch.manual_seed(settings.seed)
     encoder, folder = Encoder(len(arm.shapes)), work / "model"
+    if weights:
+        encoder.take_over(read_weights(weights))
+    schedule = going_on(settings.encoder, settings.from_share) if weights else settings.encoder
     encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     loss = partial(Crops(examples, arm).loss, encoder, settings.encoder.batch)
-    fit(encoder, loss, settings.encoder, work / "encoder.state", settings.seed)
-    weights = {name: tensor.contiguous() for name, tensor in encoder.state_dict().items()}
-    save_file(weights, folder / "encoder.safetensors", {"format_version": "1"})
+    fit(encoder, loss, schedule, work / "encoder.state", settings.seed)
+    save_weights(encoder, folder / ENCODER_WEIGHTS)
     inputs = {"image": torch.from_numpy(examples[0].pixels)}
     export(EncoderGraph(encoder), inputs, ["place", "std", "presence", "attention"], folder / "encoder.onnx")

@@ -54,6 +54,7 @@ class CompactSettings(Settings):
     dynamics: DynamicsSettings = DynamicsSettings()
     proposal: ProposalSettings = ProposalSettings()
     practice: PracticeSettings = PracticeSettings()
+    from_share: float = Field(0.25, gt=0, le=1)  # of each network's steps, when it goes on from a model
     horizon: int = Field(25, ge=5, le=100, multiple_of=5)  # steps that the search looks ahead
     unit_m: PositiveFloat | None = None  # a pusher's metres, or metres a second, in an action of 1 that has no unit
     lift: bool = False  # add a carried object's height to its state, for a gripper seen from the side or at a slant

@@ -36,6 +36,15 @@ class LabelSettings(Settings):
     seed: NonNegativeInt = 0
 
 
+BRIEF = {"keyframes": 12, "steps": 600}
+
+
+def usual_settings(dataset: Dataset, marks: Marks) -> dict[str, int]:
+    """One thing in a short recording, such as a new object that is shown to the camera, takes less learning."""
+    frames = sum(len(dataset.actions(number)) for number in dataset.numbers())
+    return BRIEF if len(marks.parts) == 1 and frames <= SAMPLED_FRAMES else {}
+
+
 @dataclass(frozen=True)
 class Labelled:
     episodes: int

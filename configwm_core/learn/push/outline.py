@@ -1,6 +1,6 @@
 """A rigid object's outline in the table's plane, and its pose in each of its masks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -51,6 +51,17 @@ class Outline:
         turns = np.exp(1j * self.symmetry * yaws) * self.radius / abs(np.linalg.det(self.plane)) ** 0.5
         turns = np.interp(np.arange(len(masks)), seen, turns / max(self.symmetry, 1))
         return np.hstack([centroids(masks), to_pairs(turns)], dtype=np.float32)
+
+    def turn_to(self, corners: Array) -> complex:
+        """The turn, as a unit number, that lays it on another outline of the same object."""
+        crop, pixels = np.zeros((SIDE, SIDE), np.uint8), to_pairs(corners) * SIDE / (2 * SPAN * self.radius)
+        cv2.fillPoly(crop, [(16 * (pixels + (SIDE - 1) / 2)).round().astype(np.int32)], (255,), cv2.LINE_AA, 4)
+        return complex(np.exp(1j * _yaws(_spectrum(crop)[None], self.template)[0]))
+
+    def turned(self, turn: complex) -> "Outline":
+        """The same object, with another pose as its yaw of 0."""
+        template = self.template * np.conj(turn) ** np.arange(len(self.template))[:, None]
+        return replace(self, corners=self.corners * turn, template=template)
 
 
 def centroids(masks: Array) -> Array:
