@@ -76,3 +76,8 @@ def test_what_must_stay_light_does(module, unwanted):
     code = f"import atexit, sys, {module} as it; atexit.register(lambda: print(*sys.modules)){help_first}"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1].split()
     assert module in loaded and not unwanted & set(loaded)
+
+
+def test_a_process_that_has_rendered_can_still_train():
+    code = "import configwm_sim; configwm_sim.make('two_room').reset(); import configwm_core.learn, torch._dynamo"
+    subprocess.run([sys.executable, "-c", code], check=True)
