@@ -1,11 +1,12 @@
 """From an arm's play to a model, and the verdicts on play that must not make one."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from arm_play import NeverGrasps, record
+from arm_play import NeverGrasps, WithCylinder, record, show_cylinder
 
 from configwm_core.agent import Agent
 from configwm_core.errors import InputError
@@ -14,6 +15,7 @@ from configwm_core.learn.arm.report import Report
 from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.arm.train import fit_and_check
 from configwm_core.learn.train import train
+from configwm_core.model.arm_fit import read_fit
 from configwm_core.robot.choice import model_refusal
 from configwm_core.robot.hand import Tool
 from configwm_core.status import Status
@@ -44,18 +46,48 @@ def with_centres(play, change):
     return replace(play, outlines={"front": replace(outlines, centres=change(outlines.centres.copy()))})
 
 
-def test_play_becomes_a_model_that_moves_a_cube(dataset, tmp_path):
-    (tmp_path / "quick.yaml").write_text("encoder: {steps: 700, frames: 1000}")
-    report = train([dataset.folder], tmp_path / "model", tmp_path / "quick.yaml")
-    assert report["verdict"] == "ready" and report["calibration_error_mm"] < 5
-    assert report == json.loads((tmp_path / "model/report.json").read_text())
-    assert any("bowl was never picked up" in advice for advice in report["advice"])
-    env, agent = SO101(), Agent.load(tmp_path / "model")
-    image, info = env.reset(seed=0, options={"task": "move"})
+@pytest.fixture(scope="module")
+def trained(dataset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    (folder / "quick.yaml").write_text("encoder: {steps: 700, frames: 1000}")
+    return folder / "model", train([dataset.folder], folder / "model", folder / "quick.yaml")
+
+
+def moves_it(model, env, seed):
+    """The query of a `move` that it completes."""
+    agent = Agent.load(model)
+    image, info = env.reset(seed=seed, options={"task": "move"})
     agent.set_task(info["query"], info["goal_image"])
     while (plan := agent.step(image, joints=info["joints"])).status is Status.MOVING:
         image, *_, info = env.step(plan.actions[0])
-    assert plan.status is Status.REACHED and info["success"]
+    return plan.status is Status.REACHED and info["success"] and info["query"]
+
+
+def test_play_becomes_a_model_that_moves_a_cube(trained):
+    model, report = trained
+    assert report["verdict"] == "ready" and report["calibration_error_mm"] < 5
+    assert report == json.loads((model / "report.json").read_text())
+    assert any("bowl was never picked up" in advice for advice in report["advice"])
+    assert moves_it(model, SO101(), seed=0)
+
+
+def test_an_object_that_was_only_shown_is_measured_and_moved_without_the_old_dataset(trained, tmp_path):
+    model, shown = shutil.copytree(trained[0], tmp_path / "model"), show_cylinder(tmp_path / "shown").folder
+    report = train([shown], model, start=model)
+    assert report["parts"] == {"fit": "kept", "encoder": "continued"} and "set_aside" not in report, report
+    old, new = read_fit(trained[0]), read_fit(model)
+    *others, shape = new.shapes.values()
+    assert shape.movable and (shape.width, shape.height) == pytest.approx((0.026, 0.03), abs=0.004)
+    assert others == list(old.shapes.values()) and new.cameras == old.cameras
+    assert moves_it(model, WithCylinder(), seed=1) == "the purple cylinder"
+
+
+def test_more_play_is_fitted_anew_and_the_encoder_goes_on(trained, dataset, tmp_path):
+    more = record(tmp_path / "more", 1, seed=8).folder
+    (tmp_path / "brief.yaml").write_text("{from_share: 0.02, encoder: {frames: 300}}")
+    report = train([dataset.folder, more], tmp_path / "model", tmp_path / "brief.yaml", start=trained[0])
+    assert report["parts"] == {"fit": "new", "encoder": "continued"} and report["moves"] > trained[1]["moves"]
+    assert "encoder_error_px" in report["compared"] and "set_aside" not in report, report
 
 
 def test_the_hand_finds_the_camera_the_sizes_and_the_grip(play):

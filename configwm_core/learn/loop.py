@@ -45,9 +45,9 @@ class Schedule(Settings):
 S = TypeVar("S", bound=Schedule)
 
 
-def going_on(schedule: S, share: float) -> S:
+def going_on(schedule: S, share: float, rate: float = GOING_ON_RATE) -> S:
     """For trained weights: that `share` of the steps, and gentler ones."""
-    changes = {"steps": round(share * schedule.steps), "learning_rate": GOING_ON_RATE * schedule.learning_rate}
+    changes = {"steps": round(share * schedule.steps), "learning_rate": rate * schedule.learning_rate}
     return schedule.model_copy(update=changes)
 
 

@@ -20,11 +20,14 @@ class Encoder(nn.Module):
         self.head = nn.Sequential(layer(WIDTH, WIDTH, 1), last := nn.Conv2d(WIDTH, 4 * objects, 1))
         last.bias = nn.Parameter(torch.tensor([-5.0, 0, 0, 0] * objects))
 
-    def take_over(self, weights: dict[str, Tensor]) -> None:
-        """The weights of an encoder that knows the first of these objects."""
-        own = self.state_dict()
-        for name, weight in weights.items():
-            own[name][tuple(map(slice, weight.shape))] = weight
+    def take_over(self, weights: dict[str, Tensor]) -> int:
+        """The weights of an encoder that knows the first objects. Returns how many more start as their average."""
+        weights, added = dict(weights), (len(self.get_parameter("head.1.bias")) - len(weights["head.1.bias"])) // 4
+        for name in ("head.1.weight", "head.1.bias"):
+            known = weights[name].unflatten(0, (-1, 4))
+            weights[name] = torch.cat([*known, *[known.mean(0)] * added])
+        self.load_state_dict(weights)
+        return added
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """uint8 (B, S, S, 3) to logits (B, K, cells), votes (B, K, cells, 2) and their log errors, in cells."""

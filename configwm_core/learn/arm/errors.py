@@ -27,8 +27,8 @@ def encoder_errors(model: WorldModel, examples: Sequence[Example], rows: Sequenc
         for row in rows:
             if example.is_exact[row] and example.shown[row] > CLEAR:
                 miss = np.linalg.norm((places[row] + 1) / 2 - example.centres[row] / side)
-                least = 0 if example.is_labelled[row] else GUESS
-                errors.append(np.clip(miss, least, LOST) if presences[row] > FOUND else LOST)
+                miss -= 0 if example.is_labelled[row] else GUESS
+                errors.append(np.clip(miss, 0, LOST) if presences[row] > FOUND else LOST)
             elif example.is_labelled[row] and not example.shown[row]:
                 errors.append(LOST * (presences[row] > FOUND))
     return side * np.array(errors)

@@ -21,7 +21,7 @@ from configwm_core.learn.arm.recordings import Recording
 from configwm_core.learn.arm.stored_examples import write_examples
 from configwm_core.learn.folder import export, seal
 from configwm_core.learn.job import Job
-from configwm_core.learn.loop import Schedule, fit, going_on
+from configwm_core.learn.loop import GOING_ON_RATE, Schedule, fit, going_on
 from configwm_core.learn.record import ENCODER_WEIGHTS, EXAMPLES, episode_id
 from configwm_core.learn.view import learn_views
 from configwm_core.learn.weights import read_weights, save_weights
@@ -156,9 +156,10 @@ def learn_encoder(
 ) -> None:
     torch.manual_seed(settings.seed)
     encoder, folder = Encoder(len(arm.shapes)), work / "model"
+    schedule = settings.encoder
     if weights:
-        encoder.take_over(read_weights(weights))
-    schedule = going_on(settings.encoder, settings.from_share) if weights else settings.encoder
+        has_new_objects = encoder.take_over(read_weights(weights))
+        schedule = going_on(schedule, settings.from_share, 1 if has_new_objects else GOING_ON_RATE)
     encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     loss = partial(Crops(examples, arm).loss, encoder, settings.encoder.batch)
     fit(encoder, loss, schedule, work / "encoder.state", settings.seed)
