@@ -36,7 +36,7 @@ test-realtime: setup
 	pytest -m realtime
 
 test-rest: setup
-	$(IDLE) pytest -m 'not realtime'
+	$(IDLE) pytest -m 'not realtime' --numprocesses=2 --dist=loadfile
 
 setup: .venv/interfaces.done .venv/gripper.done
 

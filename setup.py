@@ -37,7 +37,8 @@ TRAIN = [
     "torch>=2.5",
     "transformers>=4.56",  # the first with SAM 2
 ]
-TEST = ["hypothesis", "import-linter", "mypy", "playwright", "psutil", "py_trees", "pytest", "ruff", "types-PyYAML"]
+CHECKERS = ["import-linter", "mypy", "ruff", "types-PyYAML"]
+TEST = [*CHECKERS, "hypothesis", "playwright", "psutil", "py_trees", "pytest", "pytest-xdist"]
 
 setup(
     name=PACKAGE,
