@@ -93,11 +93,14 @@ class Practice:
                 self.obstacle = f"the {entity.name} has left the workspace: put it back"
 
     def _on_table(self, entity: Entity, scene: Scene, table: Table) -> At:
-        """A free place inside the workspace. A robot that pushes is also asked for a turn."""
+        """A free place, and for a robot that pushes a turn.
+
+        It keeps clear of the rim, or the workspace that is learned from these goals would grow with every round.
+        """
         turn = 0.0 if table.can_lift else self._rng.uniform(-np.pi, np.pi)
         turned = table.term(entity, entity.pose[:2], turn=turn).moved(entity)
         places = self._rng.uniform(table.outline.min(0), table.outline.max(0), (CANDIDATES, 2))
-        is_free = geometry.depth(table, places) > 0
+        is_free = geometry.depth(table, places) > table.room
         is_free &= np.linalg.norm(places - entity.pose[:2], axis=1) > LEAST_WAY * entity.width
         for other in (it for it in scene.objects.values() if it.name != entity.name):
             is_free &= table.gaps(turned, places, other) > table.room

@@ -43,7 +43,8 @@ def test_goals_are_free_places_in_the_workspace_for_what_can_be_picked_up(seed):
     practice, objects = Practice(seed), scene(entity("green cube", PLACES["red cube"], level=1))
     for term in (goal(practice, objects) for _ in range(30)):
         others = [it for it in objects.objects.values() if it.name != term.name]
-        assert term.name in ("green cube", "blue cube") and geometry.depth(TABLE, term.pose[None, :2])[0] > 0
+        assert term.name in ("green cube", "blue cube")
+        assert geometry.depth(TABLE, term.pose[None, :2])[0] > TABLE.room
         assert all(TABLE.gaps(objects.objects[term.name], term.pose[None, :2], it) > TABLE.room for it in others)
 
 
