@@ -31,11 +31,11 @@ def outline(frames, colours=COLOURS):
     return np.array(masks)
 
 
-def record(folder, episodes, world=SO101, seed=7):
+def record(folder, episodes, world=SO101):
     with closing(world()) as env:
         dataset = Dataset.create(folder, arm_header(env, "so101"))
         for number in range(episodes):
-            dataset.write_episode(number, episode := play_episode(env, number, 600, 192, seed))
+            dataset.write_episode(number, episode := play_episode(env, number, 600, 192, seed=7))
             dataset.write_labels(number, Labels(outline(episode.frames), env.objects))
     return dataset
 

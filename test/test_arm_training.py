@@ -82,12 +82,15 @@ def test_an_object_that_was_only_shown_is_measured_and_moved_without_the_old_dat
     assert moves_it(model, WithCylinder(), seed=1) == "the purple cylinder"
 
 
-def test_more_play_is_fitted_anew_and_the_encoder_goes_on(trained, dataset, tmp_path):
-    more = record(tmp_path / "more", 1, seed=8).folder
-    (tmp_path / "brief.yaml").write_text("{from_share: 0.02, encoder: {frames: 300}}")
-    report = train([dataset.folder, more], tmp_path / "model", tmp_path / "brief.yaml", start=trained[0])
-    assert report["parts"] == {"fit": "new", "encoder": "continued"} and report["moves"] > trained[1]["moves"]
-    assert "encoder_error_px" in report["compared"] and "set_aside" not in report, report
+def test_other_play_is_fitted_anew_and_does_not_replace_a_better_model(trained, dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr("configwm_core.learn.view.FRAMES", 30)
+    data = shutil.copytree(dataset.folder, tmp_path / "data", ignore=shutil.ignore_patterns("00000[3-9].npz"))
+    old = shutil.copytree(trained[0], tmp_path / "old", ignore=shutil.ignore_patterns("training.json", "examples.npz"))
+    (tmp_path / "brief.yaml").write_text("{from_share: 0.002, encoder: {frames: 200}}")
+    report = train([data], old, tmp_path / "brief.yaml", start=old)
+    assert report["parts"] == {"fit": "new", "encoder": "continued"} and report["moves"] < trained[1]["moves"]
+    assert report["compared"]["release_error_mm"]["new"] < 6 and report["compared"]["encoder_error_px"]["new"] < 0.5
+    assert report["worse"] == ["verdict"] and read_fit(old) == read_fit(trained[0])
 
 
 def test_the_hand_finds_the_camera_the_sizes_and_the_grip(play):

@@ -36,7 +36,6 @@ proposal: {steps: 100, width: 32}\r
 practice: {steps: 30}\r
 horizon: 5\r
 """
-PARTS = "encoder", "dynamics", "proposal", "practice"
 
 
 def tee(x, y, degrees):
@@ -146,13 +145,14 @@ def first_training(tmp_path_factory):
 
 
 @pytest.fixture
-def trained(first_training, tmp_path):
+def trained(first_training, tmp_path, monkeypatch):
     """Copies of a dataset, of its model, and of the settings."""
+    monkeypatch.setattr("configwm_core.learn.view.FRAMES", 128)
     folder = shutil.copytree(first_training, tmp_path / "trained")
     return folder / "data", folder / "model", folder / "tiny.yaml"
 
 
-def test_collect_train_export_plan(trained):
+def test_collect_train_export_plan(trained, monkeypatch):
     data, model, config = trained
     report = json.loads((model / "report.json").read_text())
     assert report["prediction_error_px"] < 0.5 * report["nothing_changes_error_px"]
@@ -169,7 +169,7 @@ def test_collect_train_export_plan(trained):
 
     (model / "report.json").write_text('{"can_steer": true}')
     kept = (model / "manifest.json").read_text()
-    config.write_text("{image_size: 48, horizon: 5, " + ", ".join(f"{part}: {{steps: 0}}" for part in PARTS) + "}")
+    monkeypatch.setattr("configwm_core.learn.train.train_compact", lambda *_: {"can_steer": False})
     assert "set_aside" in train([data], model, config) and (model / "manifest.json").read_text() == kept
 
     config.write_text("encoder: {step: 3}")
@@ -200,7 +200,7 @@ def test_only_the_part_with_new_settings_is_trained_and_a_worse_model_is_set_asi
     config.write_text("encoder: {steps: 40, learning_rate: 5}")
     report = train([data], model, config, start=model)
     assert report["parts"] == {"encoder": "continued", "dynamics": "kept", "proposal": "kept"}
-    assert report["worse"] == ["encoder_error_px"] and OldModel(model).record == kept
+    assert not report["can_steer"] and report["worse"] == ["encoder_error_px"] and OldModel(model).record == kept
     assert OldModel(report["set_aside"]).manifest.files["search.onnx"] == OldModel(model).manifest.files["search.onnx"]
 
 

@@ -61,7 +61,7 @@ def train(data: Sequence[Path], out: Path, config: Path | None = None, start: st
         if processes().is_main_process:
             _prepare(job)
         processes().wait_for_everyone()
-        could_steer = _old_report(out).get("can_steer")
+        could_steer = _old_report(out).get("can_steer") or (old and old.report.get("can_steer", True))
         with _naming_failed_writes(job.work):
             report = trainer(job, settings)
         if not processes().is_main_process:
