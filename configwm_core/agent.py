@@ -65,6 +65,7 @@ class Agent:
         else:
             self._family = Steering(model, language, settings)
         self._running: tuple[Task, Monitor] | None = None
+        self._task: Task | None = None  # the last one, also after it has ended
         self._last_action: Array | None = None
         self._image: Images  # of the last step
         self._is_new_task = False
@@ -217,7 +218,9 @@ class Agent:
         return plan
 
     def _begin(self, request: Request) -> None:
-        task = self._family.begin(request, self._rng)
+        if self._task:
+            self._task.close()
+        task = self._task = self._family.begin(request, self._rng)
         monitor = Monitor(task, request, self.settings.arrival, self.settings.timeout_s)
         self._running, self.status, self.reason = (task, monitor), Status.MOVING, monitor.activity
         self._is_new_task = True

@@ -103,6 +103,9 @@ class PickAndPlaceTask:
     def pause(self) -> None:
         self._decided = None
 
+    def close(self) -> None:
+        self._motion.close()
+
     def overlay(self) -> Overlay:
         detector, skill = self._family.detector, self._skill
         camera = next(iter(detector.cameras.values()))

@@ -193,6 +193,9 @@ class SteeringTask:
     def pause(self) -> None:
         self._decision = self.remaining = None
 
+    def close(self) -> None:
+        """It holds no motion."""
+
     def overlay(self) -> Overlay:
         assert self._sight
         paths = list(self._places(self._decision.path)) if self._decision else []

@@ -45,6 +45,10 @@ class Task(Protocol):
 
     def overlay(self) -> Overlay: ...
 
+    def close(self) -> None:
+        """Called once it is replaced. A motion refers to its task, so frames would wait for the garbage collector."""
+        ...
+
 
 class Family(Protocol):
     def begin(self, request: Request, rng: np.random.Generator) -> Task:

@@ -126,6 +126,9 @@ class PushTask:
     def pause(self) -> None:
         """A motion goes on from wherever the robot then is."""
 
+    def close(self) -> None:
+        self._motion.close()
+
     def overlay(self) -> Overlay:
         stroke, project = self._stroke, self._table.project
         goals = np.reshape([term.pose[:2] for term in self.goal.places.values()], (-1, 2))
@@ -149,7 +152,7 @@ class PushTask:
                 return f"the camera {self._eyes.missing[name]}"
         return ""
 
-    def _run(self) -> Motion:
+    def _run(self) -> Generator[complex, None, None]:
         while not self._agenda.is_last:
             for name in self._stage.places:
                 self._tracker.objects[name].home = self._tracker.objects[name].pose
