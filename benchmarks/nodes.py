@@ -220,7 +220,11 @@ def soak(minutes: float = 15, max_mb: float = 20):
             )
     when, success, *memory = np.array(samples).T
     figures = {
-        name: {"max_mb": round(mb.max()), "growth_percent": round(100 * (mb[-1] / mb[when > 60][0] - 1), 1)}
+        name: {
+            "max_mb": round(mb.max()),
+            "growth_percent": round(100 * (mb[-1] / mb[when > 60][0] - 1), 1),
+            "by_minute_mb": np.interp(60 * np.arange(1, minutes + 1), when, mb).round().tolist(),
+        }
         for name, mb in zip(processes, memory, strict=True)
     }
     runs = {

@@ -1,10 +1,17 @@
 """Faults that are planted in the simulator's physics or in the goal. The agent and the trace are never told of them."""
 
+from contextlib import closing
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from configwm_core.agent import Agent
+from configwm_core.evaluation.episode import FINAL
 from configwm_core.goals.clause import Clause
+from configwm_core.status import Status
+from configwm_core.trace.tracer import Tracer
 from configwm_sim.push_t_table import PushTTable
 from configwm_sim.so101.world import SO101
 
@@ -12,6 +19,7 @@ from configwm_sim.so101.world import SO101
 import mujoco
 
 AWAY = (5.0, 5.0, 0.0)  # where the cover waits
+LOST_S = 5.0  # as in the planner node
 
 
 def with_cover(world: type, half_size: tuple[float, float, float]) -> Any:
@@ -52,6 +60,25 @@ class Plant:
 
     def before_step(self, time_s: float) -> None:
         pass
+
+    def play(self, agent: Agent, folder: Path) -> Path:
+        """Returns the run's file."""
+        env, step_s, lost_s = self.env, self.env.action_spec.step_s, 0.0
+        agent.reseed(0)
+        agent.set_task(self.query, self.goal_image)
+        applied = env.servos.commanded() if self.world == "so101" else None
+        with closing(env), Tracer(agent) as tracer:
+            run = tracer.begin(self.query, self.goal_image, keep_in=folder)
+            for step in count():
+                self.before_step(step * step_s)
+                image, joints = env.render(), env.info().get("joints")
+                plan = agent.step(image, applied, joints=joints)
+                run.step(image, plan, applied, joints=joints)
+                lost_s = lost_s + step_s if plan.status is Status.TARGET_LOST else 0
+                if plan.status in FINAL or lost_s > LOST_S:
+                    break
+                env.advance(applied := plan.actions[0])
+        return run.path
 
 
 class SoundPusher(Plant):

@@ -6,49 +6,24 @@ Each of the ten faults in plants.py is run until it has made `each` tasks fail. 
 its fault is no failure, and is counted apart. The traces and their filmstrips stay in the folder `out`.
 """
 
-from contextlib import closing
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 import typer
-from plants import FAULTS, SOUND, Plant
+from plants import FAULTS, SOUND
 
 from configwm_core.agent import OBJECT_ONLY, Agent
-from configwm_core.evaluation.episode import FINAL, MAX_EPISODES
+from configwm_core.evaluation.episode import MAX_EPISODES
 from configwm_core.evaluation.report import markdown
 from configwm_core.status import Status
 from configwm_core.trace.replay import replay
-from configwm_core.trace.tracer import Tracer
 
-LOST_S = 5.0  # as in the planner node
 MOST_TRIES = 5  # for each failure
 
 
 @cache
 def agent_for(world: str) -> Agent:
     return Agent.load("so101") if world == "so101" else Agent.load("push_t", **OBJECT_ONLY)
-
-
-def play(plant: Plant, folder: Path) -> Path:
-    """Returns the run's file."""
-    agent, env = agent_for(plant.world), plant.env
-    step_s, lost_s = env.action_spec.step_s, 0.0
-    agent.reseed(0)
-    agent.set_task(plant.query, plant.goal_image)
-    applied = env.servos.commanded() if plant.world == "so101" else None
-    with closing(env), Tracer(agent) as tracer:
-        run = tracer.begin(plant.query, plant.goal_image, keep_in=folder)
-        for step in count():
-            plant.before_step(step * step_s)
-            image, joints = env.render(), env.info().get("joints")
-            plan = agent.step(image, applied, joints=joints)
-            run.step(image, plan, applied, joints=joints)
-            lost_s = lost_s + step_s if plan.status is Status.TARGET_LOST else 0
-            if plan.status in FINAL or lost_s > LOST_S:
-                break
-            env.advance(applied := plan.actions[0])
-    return run.path
 
 
 def main(each: int = 4, seed: int = 40, only: str = "", out: Path = Path("out/failures")) -> None:
@@ -61,7 +36,7 @@ def main(each: int = 4, seed: int = 40, only: str = "", out: Path = Path("out/fa
             if not (plant := kind(episode)).is_possible:
                 plant.env.close()
                 continue
-            result = replay(play(plant, out / kind.__name__), out / kind.__name__)
+            result = replay(plant.play(agent_for(plant.world), out / kind.__name__), out / kind.__name__)
             print(f"{kind.__name__} {episode}: {result['cause']}: {result['sentence']}", flush=True)
             if kind in FAULTS and result["status"] == Status.REACHED:
                 recovered += 1

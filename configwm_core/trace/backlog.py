@@ -4,7 +4,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Thread
 
-MAX_BYTES = 64_000_000
+MAX_BYTES = 32_000_000
 JOB_BYTES = 4_000  # what any job is taken to hold
 FRAME_SHARE = 0.8  # of the room: frames are turned away first, since a recording is of no use without its commands
 

@@ -21,6 +21,7 @@ class Cause(str, Enum):
     MISPLACED = "misplaced_object"
     STUCK = "stuck_object"
     HIDDEN = "hidden_object"
+    LOOKALIKE = "lookalike"
     OUT_OF_REACH = "out_of_reach"
     IN_THE_WAY = "in_the_way"
     DISTURBED = "disturbed"
@@ -40,7 +41,8 @@ PATTERNS = {
     Cause.OUT_OF_REACH: r"outside the workspace|outside what the model sees|not high enough",
     Cause.IN_THE_WAY: r"not part of the task|no room|no free (spot|place)|fingers do not fit",
     Cause.DISTURBED: r"was moved during|did not stay in place",
-    Cause.ROBOT: r"wired|as it is told|no fresh|no command comes back",
+    Cause.ROBOT: r"wired|robot's channels|as it is told|no fresh|no command comes back",
+    Cause.LOOKALIKE: r"two objects that fit",
     Cause.HIDDEN: r"(camera|image|goal '.*') does not show (?!where|the learned|the scene)|hides",
 }
 OPENINGS = {
@@ -49,6 +51,7 @@ OPENINGS = {
     Cause.IN_THE_WAY: "Something is in the way",
     Cause.DISTURBED: "Another object was moved",
     Cause.ROBOT: "The robot did not obey or answer{when}",
+    Cause.LOOKALIKE: "Two objects look alike",
     Cause.HIDDEN: "An object was hidden or gone{when}",
     Cause.CANCELLED: "The task was cancelled{when}",
     Cause.OTHER: "The task ended as {status}{when}",
@@ -165,7 +168,7 @@ def _explains(trace: Trace, failures: list[Attempt], ending: Cause) -> bool:
     last = failures[-1]
     if ending is Cause.HIDDEN and last.result == "missed" and len(failures) == 1:  # it may have been gone already
         return any((it := step.objects.get(last.name)) and it.seen for step in trace.steps[last.ended :])
-    if ending is Cause.ROBOT:
+    if ending in (Cause.ROBOT, Cause.CANCELLED):
         return len(failures) > 1
     is_fault = trace.outcome is not None and trace.outcome.status is Status.FAULT
     return not is_fault and ending not in (Cause.CAMERA, Cause.INTERRUPTED)

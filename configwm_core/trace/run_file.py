@@ -68,7 +68,6 @@ class RunFile:
             self._writer.add_metadata(OUTCOME, outcome.model_dump(mode="json"))
             self._writer.finish(dropped)
             self._file.flush()
-            os.fsync(self._file.fileno())
         finally:
             self._close()
 
