@@ -16,6 +16,7 @@ from configwm_core.goals.terms import At, Goal
 from configwm_core.scene import Entity, Scene
 from configwm_core.status import Status
 
+PRACTICE = "practice"  # the task text of its runs and episodes
 CANDIDATES = 400
 LEAST_WAY, NEARBY = 1.5, 1.5  # widths: the shortest move, and how far the outcome of a goal says something
 STACKED_SHARE = 0.25

@@ -9,13 +9,17 @@ import pytest
 from arm_play import NeverGrasps, WithCylinder, record, show_cylinder
 
 from configwm_core.agent import Agent
+from configwm_core.data.dataset import Dataset
 from configwm_core.errors import InputError
+from configwm_core.learn.arm.fitting import Motion, fit_arm, fit_hand
+from configwm_core.learn.arm.geometry import calibrate
 from configwm_core.learn.arm.play import read_play
 from configwm_core.learn.arm.report import Report
 from configwm_core.learn.arm.resets import find_robot_moves
 from configwm_core.learn.arm.train import fit_and_check
 from configwm_core.learn.train import train
 from configwm_core.model.arm_fit import read_fit
+from configwm_core.practice import PRACTICE
 from configwm_core.robot.choice import model_refusal
 from configwm_core.robot.hand import Tool
 from configwm_core.status import Status
@@ -157,3 +161,15 @@ def test_play_without_a_grasp_is_unfit_and_never_drives(tmp_path):
     assert "unfit" in model_refusal(str(tmp_path / "model"))
     with pytest.raises(InputError, match="unfit: only 0 moves"):
         Agent.load(tmp_path / "model")
+
+
+def test_slow_practice_does_not_slow_the_skill_down(play, monkeypatch):
+    tool, is_late = Tool(play.robot), np.arange(len(play.joints)) >= play.episodes[1][2].start
+    found = find_robot_moves(play, tool)
+    geometry = calibrate(play, tool, found, found.moves)
+    motion = Motion(play, fit_hand(play, tool, found.moves, geometry))
+    usual = fit_arm(motion, found, geometry).skill.speed
+    motion.commanded[is_late] /= 4
+    assert fit_arm(motion, found, geometry).skill.speed < 0.8 * usual
+    monkeypatch.setattr(Dataset, "task", lambda _, number: PRACTICE if number else "")
+    assert fit_arm(motion, found, geometry).skill.speed == pytest.approx(usual, rel=0.15)

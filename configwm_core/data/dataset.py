@@ -157,6 +157,9 @@ class Dataset:
             raise InputError(f"{path} is damaged: it lacks a camera's frames") from None
         return Episode(frames, task=str(stored["task"]), source=str(stored["source"]), **vars(self.motion(number)))
 
+    def task(self, number: int) -> str:
+        return str(load_arrays(self._path("episodes", number), "task")["task"])
+
     def motion(self, number: int) -> Motion:
         stored = load_arrays(self._path("episodes", number), "actions", optional=("joints", "poses"))
         return Motion(stored["actions"], stored.get("joints"), stored.get("poses"))

@@ -10,6 +10,7 @@ from configwm_core.learn.arm.moves import Moves, RecordedMove
 from configwm_core.learn.arm.play import Play
 from configwm_core.model.arm_fit import ArmFit, GripFit, HandFit, Shape, SkillFit
 from configwm_core.perception.edges import edge_harmonics
+from configwm_core.practice import PRACTICE
 from configwm_core.robot.arm import Box
 from configwm_core.robot.hand import Hand, HandState, Tool
 from configwm_core.scene import Entity
@@ -144,7 +145,8 @@ def _skill(motion: Motion, moves: list[RecordedMove], geometry: Geometry) -> Ski
     grasps = motion.poses[[move.grasp for move in moves]]
     above = grasps[:, 2] - calibration.table - geometry.heights[[move.object for move in moves]] / 2
     on_table = above < 0.45 * np.median(geometry.heights)
-    carried = np.concatenate([np.arange(move.grasp, move.release) for move in moves])
+    paced = _paced_frames(motion.play, moves)
+    carried = np.intersect1d(np.concatenate([np.arange(move.grasp, move.release) for move in moves]), paced)
     speeds = np.linalg.norm(motion.commanded[carried, :3], axis=1) / step_s
     ends = motion.poses[[frame for move in moves for frame in (move.grasp, move.release)]]
     wrists = ends[:, 3] - np.arctan2(ends[:, 1], ends[:, 0])
@@ -153,11 +155,18 @@ def _skill(motion: Motion, moves: list[RecordedMove], geometry: Geometry) -> Ski
         approach=(beside @ hand.closing, beside @ np.cross(hand.closing, hand.down), np.median(above[on_table])),
         speed=max(np.quantile(speeds, 0.95), 0.02),
         descent_speed=max(np.quantile(-motion.commanded[carried, 2], 0.95) / step_s, 0.02),
-        turn_rate=max(np.quantile(np.abs(motion.commanded[:, 3]), 0.99) / step_s, 0.5),
+        turn_rate=max(np.quantile(np.abs(motion.commanded[paced, 3]), 0.99) / step_s, 0.5),
         yaw=usual,
         yaw_range=max(np.quantile(np.abs(np.angle(np.exp(1j * (wrists - usual)))), 0.98), np.radians(55)),
         inner_radius=np.hypot(*ends[:, :2].T).min(),
     )
+
+
+def _paced_frames(play: Play, moves: list[RecordedMove]) -> Array:
+    """Those that set the skill's speeds. Practice is never faster than the skill, so it would only slow that down."""
+    taught = [frames for dataset, number, frames in play.episodes if dataset.task(number) != PRACTICE]
+    has_move = any(move.grasp in frames for move in moves for frames in taught)
+    return np.concatenate(taught) if has_move else np.arange(len(play.joints))
 
 
 def _arm_radius(motion: Motion, found: Moves, geometry: Geometry, width: float) -> float:

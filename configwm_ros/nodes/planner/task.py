@@ -13,6 +13,7 @@ from configwm_core.errors import UnknownQuery
 from configwm_core.goals.clause import Clause, Point, needs_image
 from configwm_core.goals.request import Chooser
 from configwm_core.goals.sentence import sentence
+from configwm_core.practice import PRACTICE
 from configwm_core.scene import Scene
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Frames, Images
@@ -56,7 +57,7 @@ class Task:
     @property
     def text(self) -> str:
         if callable(self.query):
-            return "practice"
+            return PRACTICE
         return self.query if isinstance(self.query, str) else sentence(self.clauses)
 
     def anew(self, goal: Images | None) -> "Task":
