@@ -60,6 +60,8 @@ def go_on(datasets: Sequence[Dataset], job: Job, settings: ArmTrainingSettings) 
     else:
         fit, figures = old_fit, {name: it for name, it in old.report.items() if name not in NOT_FIGURES}
         checks = report.Report(figures, weaknesses=list(old.manifest.problems))
+        if any(it.found.moves for it in recordings) and not job.is_unchanged("fit", job.source()):
+            checks.advice.append("the data has too few moves to fit the arm anew: give the old dataset with them")
         manifest = old.manifest.model_copy(update=manifest.model_dump(include={"objects", "agent", "made_by"}))
     fit = with_all_objects(fit, old_fit, objects, recordings)
     (job.folder / FIT).write_text(fit.model_dump_json(indent=1) + "\n")
