@@ -123,3 +123,13 @@ def test_a_fit_to_other_episodes_is_turned_into_the_old_states(recording):
 def test_a_base_that_steers_is_no_pusher():
     channels = Channel(name="forward", unit="m/s"), Channel(name="turn", unit="rad/s")
     assert not is_planar(ActionSpec(channels=channels, step_s=0.1))
+
+
+def test_a_long_struggle_with_a_jammed_object_does_not_spoil_the_fit(recording):
+    plays, spec = recording
+    block, robot, rng = plays[0].objects["block"], plays[0].robot, np.random.default_rng(0)
+    at = np.argmax(np.abs(np.diff(block.astype(int), axis=0)).sum((1, 2)))  # in the middle of a push
+    rattling = np.array([np.roll(block[at], shift, (0, 1)) for shift in rng.integers(2, size=(601, 2))])
+    jammed = Play(np.tile(plays[0].actions[at], (600, 1)), np.array([robot[at]] * 601), {"block": rattling})
+    fit = fit_pusher([*plays, jammed, jammed], spec, unit_m=0.4).fit
+    assert fit.shapes[0].contact.standoff * fit.metres == pytest.approx(0.015, abs=0.003)

@@ -1,5 +1,6 @@
 """How an object gives way, fitted to short stretches of the recording in which the robot is near it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from configwm_core.planning.push.body import Body, Pose
 
 STEPS = 3  # of a stretch
 LEAST, MOST = 20, 600  # stretches
+CROWD = 12  # stretches that begin in one square with the object's radius as its side
 MOVED = 0.1  # radii of gyration in a stretch
 
 
@@ -32,7 +34,9 @@ class Stretches:
         rows = rows[is_seen[rows].all(1) & (body.gaps(poses, robot)[rows].min(1) < 2 * body.contact.standoff)]
         has_moved = body.distance(poses[rows[:, 0]], poses[rows[:, -1]]) > MOVED * body.radius
         rng = np.random.default_rng(0)
-        rows = np.vstack([rng.permutation(rows[it])[: MOST // 2] for it in (has_moved, ~has_moved)])
+        rows = np.vstack(
+            [_spread(rng.permutation(rows[it]), poses, body.radius)[: MOST // 2] for it in (has_moved, ~has_moved)]
+        )
         return cls(robot[rows], poses[rows[:, 0]], poses[rows[:, -1]], bool(has_moved.sum() >= LEAST))
 
     def misses(self, body: Body, contact: Contact, parallax: complex) -> Array:
@@ -47,6 +51,16 @@ class Stretches:
         moved = body.distance(self.start, self.end) / body.radius
         misses = np.linalg.norm(self.misses(body, body.contact, parallax), axis=1)
         return float(np.median(misses[moved > MOVED] / moved[moved > MOVED]))
+
+
+def _spread(rows: Array, poses: Pose, radius: float) -> Array:
+    """Only the first few from each place, so that a long struggle with a jammed object does not pass for pushing."""
+    cells, counts = np.round(poses.place[rows[:, 0]] / radius), Counter[complex]()
+    is_kept = np.zeros(len(rows), bool)
+    for index, cell in enumerate(cells):
+        counts[cell] += 1
+        is_kept[index] = counts[cell] <= CROWD
+    return rows[is_kept]
 
 
 def fit_contact(stretches: Stretches, shape: Shape, parallax: complex | None = None) -> tuple[Shape, complex]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from configwm_core.actions import ActionSpec
 from configwm_core.arrays import Array
@@ -16,7 +17,7 @@ from configwm_core.model.push_fit import NORMALS, Contact, PushFit, Shape, to_pa
 from configwm_core.planning.push.body import Body
 
 MASKS = 1500  # from which an outline is fitted
-MEASURED_EVERY = 20  # frames
+MEASURED_CELL = 0.05  # of the picture, which is 2 wide
 STILL = 0.004  # of the picture, which is 2 wide, in a step
 MAX_ROBOT_MISS, MAX_OBJECT_MISS = 0.15, 0.5  # shares of their motion that the fit may leave unexplained
 MAX_SQUASH = 10  # of the plane: beyond this, the robot has only moved along a line
@@ -56,7 +57,7 @@ def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) ->
     channel, points = spec.channels[0], [centroids(play.robot) for play in plays]
     is_seen: list[Any] = [play.robot.any((1, 2)) & np.logical_not(play.is_reset) for play in plays]
     is_idle = [np.all([_steps(centroids(it) @ [1, 1j]) < STILL for it in play.objects.values()], 0) for play in plays]
-    is_free = [seen & idle for seen, idle in zip(is_seen, is_idle, strict=True)]
+    is_free = [seen & idle & ~_is_touching(play) for play, seen, idle in zip(plays, is_seen, is_idle, strict=True)]
     plane, servo, robot_miss = fit_plane(points, [play.actions for play in plays], is_free, channel.is_held)
     figures = {"robot_motion_unexplained": round(robot_miss, 3), "pushes": False}
     if robot_miss > MAX_ROBOT_MISS or not np.linalg.cond(plane[:2, :2]) < MAX_SQUASH:
@@ -106,18 +107,30 @@ def fit_pusher(plays: Sequence[Play], spec: ActionSpec, unit_m: float | None) ->
     return Pusher(figures, fit, [PoseDescriber(outline) for outline in outlines])
 
 
+def _is_touching(play: Play) -> Array:
+    """(T + 1,) An object that does not give way may be holding the robot back."""
+    around = maximum_filter(play.robot > 127, size=(1, 3, 3))
+    return np.any([(around & (masks > 127)).any((1, 2)) for masks in play.objects.values()], 0)
+
+
 def _steps(path: Array) -> Array:
     return np.abs(np.diff(path, append=path[-1]))
 
 
 def _kinds(plays: Sequence[Play], plane: Array) -> dict[str, int]:
-    """Objects that look alike from above share a number, and so their pushes."""
-    measures: dict[str, list[Array]] = {}
+    """Objects that look alike from above share a number, and so their pushes.
+
+    Each is measured once in each place, so that a long stay in a poorly seen corner does not decide its shape.
+    """
+    views: dict[str, dict[tuple[float, ...], Array]] = {}
     for play in plays:
         for name, masks in play.objects.items():
-            shown = masks[masks.any((1, 2))][::MEASURED_EVERY]
-            measures.setdefault(name, []).extend(measure(from_above(mask, plane)) for mask in shown)
-    return group_by_shape(measures)
+            shown = masks[masks.any((1, 2))]
+            cells = map(tuple, np.round(centroids(shown) / MEASURED_CELL))
+            views.setdefault(name, {}).update(zip(cells, shown, strict=True))
+    return group_by_shape(
+        {name: [measure(from_above(it, plane)) for it in own.values()] for name, own in views.items()}
+    )
 
 
 def _sample(episodes: Sequence[Array]) -> Array:
