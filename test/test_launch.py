@@ -1,5 +1,6 @@
 """The launch file under launch_pytest. These need a ROS installation, with this package built and sourced."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,7 @@ def include(*, before=(), after=(), **passed):
         return []
 
     included = IncludeLaunchDescription(LaunchDescriptionSource(describe(graph)), launch_arguments=passed.items())
+    asyncio.set_event_loop(asyncio.new_event_loop())  # launch_pytest clears it, and Python 3.14 makes no new one
     service = LaunchService()
     service.include_launch_description(LaunchDescription([*before, included, *after]))
     return service.run(), seen

@@ -79,7 +79,7 @@ def clicks(out: Path) -> dict[str, str]:
 def deploy(scene: Scene, model: Path, trials: int, limit_s: float) -> dict[str, Any]:
     """`success`: within tolerance at some time. `settled`: it said `reached`, and was within tolerance a second on."""
     rows = []
-    with Client() as client, Running(plan_graph(str(model), ROBOT), stderr=subprocess.DEVNULL):
+    with Client() as client, Running(plan_graph(str(model), ROBOT, trace=False), stderr=subprocess.DEVNULL):
         hardware, began = Hardware(client.node, scene), time.monotonic()
         goals = client.node.create_publisher(Image, "goal_image", LATCHED)
         succeed(client, SetBool, "enable", data=True)

@@ -124,7 +124,7 @@ def trials(out: Path, count: int = 20, first_seed: int = 400, limit_s: float = 9
     """Tune with another --first-seed than the one that you report."""
     stages, names = Stages(out), {f"trial {seed}": seed for seed in range(first_seed, first_seed + count)}
     if missing := [name for name in names if name not in stages.results]:
-        nodes = Running(plan_graph(str(out / "model"), ROBOT), "warn")
+        nodes = Running(plan_graph(str(out / "model"), ROBOT, trace=False), "warn")
         arm = hardware(f"--first-seed={names[missing[0]]}", "--task=tidy", f"--camera-hz={camera_hz}")
         with arm, nodes, Client() as client:
             goals = client.node.create_publisher(Image, "goal_image", LATCHED)
