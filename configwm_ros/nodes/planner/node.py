@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 from configwm_core.agent import OBJECT_ONLY, Agent, AgentSettings, Plan
 from configwm_core.errors import InputError
 from configwm_core.goals.clause import needs_image, with_point
+from configwm_core.goals.request import Chooser
 from configwm_core.model.graph import Device
 from configwm_core.robot.camera import decode
 from configwm_core.robot.choice import choose_robot
@@ -96,7 +97,7 @@ class PlannerNode(Node[Parameters]):
 
     def ask(
         self,
-        query: Query,
+        query: Query | Chooser,
         on_plan: Callable[[Plan], None] = lambda *_: None,
         on_end: Callable[[Outcome], None] = lambda *_: None,
         keep_in: Path | None = None,

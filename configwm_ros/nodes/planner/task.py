@@ -18,7 +18,7 @@ from configwm_core.scene import Scene
 from configwm_core.status import Status
 from configwm_ros.nodes.planner.cameras import Frames, Images
 
-Query = str | Sequence[Clause] | Chooser
+Query = str | Sequence[Clause]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Outcome:
 
 @dataclass(eq=False)
 class Task:
-    query: Query
+    query: Query | Chooser
     clauses: tuple[Clause, ...]  # what it asks for, with `point` filled in
     point: Point | None
     goal: Images | None  # the goal image, if it needs one and has it
