@@ -52,7 +52,7 @@ def score(bench: Any, model: Path, trials: int, seed: int) -> dict[str, Any]:
     }
 
 
-def main(robot: str, out: Path, rounds: str = "5,5,10", trials: int = 30, seed: int = 40) -> None:
+def main(robot: str, out: Path, rounds: str = "10,10,10", trials: int = 30, seed: int = 40) -> None:
     """ROBOT is arm or pusher. --rounds are the minutes of practice before each new training."""
     bench, stages, data = importlib.import_module(robot), Stages(out), out / "data"
     model = bench.first_model(out)
