@@ -12,7 +12,7 @@ import pytest
 
 from configwm_core.agent import OBJECT_ONLY, Agent
 from configwm_core.errors import InputError
-from configwm_core.trace import drawing
+from configwm_core.trace import drawing, run_file
 from configwm_core.trace.attempts import attempts_of
 from configwm_core.trace.diagnosis import diagnose
 from configwm_core.trace.reading import read_run
@@ -38,7 +38,9 @@ def run_of(tmp_path_factory):
     def play(kind):
         plant = kind(SEED)
         assert plant.is_possible
-        return plant.play(agent_for(kind.world), tmp_path_factory.mktemp(kind.__name__)), plant
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(run_file, "SYNC_S", 0)  # so that the file's chunks do not depend on the machine's pace
+            return plant.play(agent_for(kind.world), tmp_path_factory.mktemp(kind.__name__)), plant
 
     return play
 

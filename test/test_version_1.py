@@ -72,7 +72,7 @@ def settings_for(monkeypatch, tmp_path):
     class Chosen(Exception):
         pass
 
-    def stop(_datasets, _work, settings, _command):
+    def stop(_datasets, _job, settings):
         raise Chosen(settings)
 
     def choose(name, config=None):
