@@ -31,7 +31,7 @@ class Monitor:
     def __init__(self, task: Task, request: Request, settings: ArrivalSettings, timeout_s: float) -> None:
         """Each stage of the request adds `timeout_s`."""
         self._task, self._settings, self._timeout_s = task, settings, timeout_s * len(request.stages)
-        self._understood = "practising" if request.choose else "" if request.is_plain else sentence(request.clauses)
+        self._understood = _understood(request)
         self._age_s: float | None = None  # since the first frame
         self._idle_s = self._resting_s = 0.0
         self._moves, self._best, self._least_remaining = 0, np.inf, np.inf
@@ -80,3 +80,9 @@ class Monitor:
             self._best, self._least_remaining, self._moves = self.distance, np.inf, task.moves
         if task.remaining is not None and task.remaining < self._least_remaining:
             self._least_remaining, self._idle_s = task.remaining, 0
+
+
+def _understood(request: Request) -> str:
+    if request.choose:
+        return "practising"
+    return "" if request.is_plain else sentence(request.clauses)
